@@ -1,0 +1,151 @@
+package xdr
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// ConsumeUint32 decodes an unsigned int.
+func ConsumeUint32(b []byte, s *State, v *uint32) (rest []byte, err error) {
+	return consume32(b, s, v)
+}
+
+// ConsumeInt32 decodes an int or an enum.
+func ConsumeInt32(b []byte, s *State, v *int32) (rest []byte, err error) {
+	return consume32(b, s, v)
+}
+
+// ConsumeUint64 decodes an unsigned hyper.
+func ConsumeUint64(b []byte, s *State, v *uint64) (rest []byte, err error) {
+	return consume64(b, s, v)
+}
+
+// ConsumeInt64 decodes a hyper.
+func ConsumeInt64(b []byte, s *State, v *int64) (rest []byte, err error) {
+	return consume64(b, s, v)
+}
+
+// ConsumeFloat32 decodes a float.
+func ConsumeFloat32(b []byte, s *State, v *float32) (rest []byte, err error) {
+	var bits uint32
+	rest, err = consume32(b, s, &bits)
+	*v = math.Float32frombits(bits)
+	return rest, err
+}
+
+// ConsumeFloat64 decodes a double.
+func ConsumeFloat64(b []byte, s *State, v *float64) (rest []byte, err error) {
+	var bits uint64
+	rest, err = consume64(b, s, &bits)
+	*v = math.Float64frombits(bits)
+	return rest, err
+}
+
+// ConsumeBool decodes a bool.
+func ConsumeBool(b []byte, s *State, v *bool) (rest []byte, err error) {
+	if len(b) < 4 {
+		if b, err = s.Need(b, 4); err != nil {
+			return b, err
+		}
+	}
+	word := binary.BigEndian.Uint32(b)
+	if word > 1 && s.Strict() {
+		return b, Invalid(ErrBool, int64(word))
+	}
+	*v = word != 0
+	return b[4:], nil
+}
+
+// ConsumeFixedOpaque fills v and skips its padding.
+func ConsumeFixedOpaque(b []byte, s *State, v []byte) (rest []byte, err error) {
+	if size := padded(uint64(len(v))); size > uint64(len(b)) {
+		if b, err = s.Need(b, size); err != nil {
+			return b, err
+		}
+	}
+	return s.skipPadding(b[copy(v, b):], len(v))
+}
+
+// ConsumeString decodes a string of at most bound bytes.
+func ConsumeString(b []byte, s *State, v *string, bound uint32) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	b, n, err := s.peekLength(b, bound)
+	if err != nil {
+		return b, err
+	}
+	if b, err = s.reserve(b, 4+padded(n), n); err != nil {
+		return b, err
+	}
+	*v = string(b[4 : 4+n])
+	return s.skipPadding(b[4+n:], int(n))
+}
+
+// ConsumeOpaque decodes an opaque of at most bound bytes, into the capacity of
+// *v if that is enough.
+func ConsumeOpaque(b []byte, s *State, v *[]byte, bound uint32) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	b, n, err := s.peekLength(b, bound)
+	if err != nil {
+		return b, err
+	}
+	if s.stream != nil && n > maxSlabField && 4+padded(n) > uint64(len(b)) {
+		return s.stream.readOpaque(b, v, n)
+	}
+	if b, err = s.reserve(b, 4+padded(n), n); err != nil {
+		return b, err
+	}
+	if s.alias && n > 0 {
+		*v = b[4 : 4+n : 4+n]
+	} else {
+		*v = append((*v)[:0], b[4:4+n]...)
+	}
+	return s.skipPadding(b[4+n:], int(n))
+}
+
+func consume32[T int32 | uint32](b []byte, s *State, v *T) (rest []byte, err error) {
+	if len(b) < 4 {
+		if b, err = s.Need(b, 4); err != nil {
+			return b, err
+		}
+	}
+	*v = T(binary.BigEndian.Uint32(b))
+	return b[4:], nil
+}
+
+func consume64[T int64 | uint64](b []byte, s *State, v *T) (rest []byte, err error) {
+	if len(b) < 8 {
+		if b, err = s.Need(b, 8); err != nil {
+			return b, err
+		}
+	}
+	*v = T(binary.BigEndian.Uint64(b))
+	return b[8:], nil
+}
+
+// peekLength returns the length word at the front of b and leaves it there, so
+// that a later fault is reported at the start of the field.
+func (s *State) peekLength(b []byte, bound uint32) (_ []byte, n uint64, err error) {
+	if len(b) < 4 {
+		if b, err = s.Need(b, 4); err != nil {
+			return b, 0, err
+		}
+	}
+	if n = uint64(binary.BigEndian.Uint32(b)); n > uint64(bound) {
+		return b, 0, boundError(n, bound)
+	}
+	return b, n, nil
+}
+
+// skipPadding skips what follows n bytes of data, which b is known to hold.
+func (s *State) skipPadding(b []byte, n int) ([]byte, error) {
+	if s.Strict() {
+		for _, c := range b[:-n&3] {
+			if c != 0 {
+				return b, asError(ErrPadding)
+			}
+		}
+	}
+	return b[-n&3:], nil
+}
+
+func padded(n uint64) uint64 { return (n + 3) &^ 3 }

@@ -1,0 +1,125 @@
+package xdr
+
+// A State carries the options and what is left of the limits while one value
+// is decoded. A nil or zero State stands for the default options, and can be
+// used any number of times.
+type State struct {
+	ready  bool
+	strict bool
+	alias  bool
+	repeat bool  // the value has an array or a list, so expect many small fields
+	sized  bool  // a list was given its capacity by guessing
+	depth  int   // levels left
+	memory int64 // bytes left
+	carved int   // bytes of slab in use
+	slab   []byte
+	stream *Decoder
+}
+
+// State returns a State for decoding one value from input with a direct call
+// of its ConsumeXDR method.
+func (o Options) State(input []byte) *State {
+	return &State{ready: true, strict: o.Strict, alias: o.Alias, depth: o.maxDepth(), memory: o.maxMemory(int64(len(input)))}
+}
+
+// OrDefault returns s, or if s is nil or zero, a State with the default limits
+// for input. A decoder that allocates calls it first, so that all parts of a
+// value count against one limit.
+func (s *State) OrDefault(input []byte) *State {
+	if s == nil || !s.ready {
+		return &State{ready: true, depth: DefaultMaxDepth, memory: max(minMemoryLimit, memoryPerInputByte*int64(len(input)))}
+	}
+	return s
+}
+
+// Strict reports whether [Options.Strict] is set.
+func (s *State) Strict() bool { return s != nil && s.strict }
+
+// Need returns the input b with at least n bytes in it. A stream reads exactly
+// what is missing; any other input that is too short is an error.
+func (s *State) Need(b []byte, n uint64) ([]byte, error) {
+	switch {
+	case n <= uint64(len(b)):
+		return b, nil
+	case s == nil || s.stream == nil:
+		return b, truncatedError(n, len(b))
+	}
+	return s.stream.fill(b, n)
+}
+
+// Enter counts one level of a recursive type, and fails at the depth limit.
+// The State must come from [State.OrDefault].
+func (s *State) Enter() error {
+	if s.depth == 0 {
+		return asError(ErrDepth)
+	}
+	s.depth--
+	return nil
+}
+
+// Leave undoes [State.Enter].
+func (s *State) Leave() { s.depth++ }
+
+// reserve checks that the next wire bytes are there, and counts the memory
+// that they decode to. Memory that is reused counts too, so that the same
+// inputs are accepted whatever they are decoded into.
+func (s *State) reserve(b []byte, wire, memory uint64) (_ []byte, err error) {
+	if wire > uint64(len(b)) {
+		if b, err = s.Need(b, wire); err != nil {
+			return b, err
+		}
+	}
+	if memory > uint64(s.memory) {
+		return b, asError(ErrMemory)
+	}
+	s.memory -= int64(memory)
+	return b, nil
+}
+
+// A slab is one allocation that the small strings and opaques of a value share.
+// Keeping one of them keeps its slab, so slabs stay small.
+const (
+	maxSlabField = 512
+	firstSlab    = 128
+	maxSlab      = 16 << 10
+)
+
+// Carve returns n zero bytes for a small string or opaque, or nil if n is not
+// small or is past the memory limit. The input has left bytes to go, those n
+// included. The State must come from [State.OrDefault].
+func (s *State) Carve(n, left int) []byte {
+	if n > maxSlabField || int64(n) > s.memory {
+		return nil
+	}
+	s.memory -= int64(n)
+	if n > len(s.slab)-s.carved {
+		size := max(firstSlab, 2*len(s.slab))
+		if s.repeat {
+			size = max(size, left/4)
+		}
+		s.slab, s.carved = make([]byte, max(n, min(size, left, maxSlab))), 0
+	}
+	s.carved += n
+	return s.slab[s.carved-n : s.carved : s.carved]
+}
+
+// A Depth stops the XDRSize methods of recursive types at the depth limit.
+type Depth int
+
+// Enter counts one level and reports whether it is within the limit. After it
+// has failed once it always fails, so measuring a cyclic value ends quickly.
+func (d *Depth) Enter() bool {
+	if *d <= 0 {
+		*d = -1
+		return false
+	}
+	*d--
+	return true
+}
+
+// Leave undoes a successful [Depth.Enter].
+func (d *Depth) Leave() {
+	if *d >= 0 {
+		*d++
+	}
+}
