@@ -41,8 +41,9 @@ func swap32Long(dst, src unsafe.Pointer, n int) {
 		swap32Portable(dst, src, n)
 		return
 	}
-	swap32(dst, src, half(n))
-	swap32(unsafe.Add(dst, half(n)), unsafe.Add(src, half(n)), n-half(n))
+	half := n / 8 * 4
+	swap32(dst, src, half)
+	swap32(unsafe.Add(dst, half), unsafe.Add(src, half), n-half)
 }
 
 // swap64Long is to swap64 what swap32Long is to swap32.
@@ -53,9 +54,7 @@ func swap64Long(dst, src unsafe.Pointer, n int) {
 		swap64Portable(dst, src, n)
 		return
 	}
-	swap64(dst, src, half(n))
-	swap64(unsafe.Add(dst, half(n)), unsafe.Add(src, half(n)), n-half(n))
+	half := n / 16 * 8
+	swap64(dst, src, half)
+	swap64(unsafe.Add(dst, half), unsafe.Add(src, half), n-half)
 }
-
-// half returns about half of n, in whole words of either size.
-func half(n int) int { return (n / 2) &^ 7 }
