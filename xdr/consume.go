@@ -10,7 +10,7 @@ func ConsumeUint32(b []byte, s *State, v *uint32) (rest []byte, err error) {
 	return consume32(b, s, v)
 }
 
-// ConsumeInt32 decodes an int or an enum.
+// ConsumeInt32 decodes an int.
 func ConsumeInt32(b []byte, s *State, v *int32) (rest []byte, err error) {
 	return consume32(b, s, v)
 }
@@ -53,6 +53,26 @@ func ConsumeBool(b []byte, s *State, v *bool) (rest []byte, err error) {
 		return b, Invalid(ErrBool, int64(word))
 	}
 	*v = word != 0
+	return b[4:], nil
+}
+
+// An Enum is an integer type that knows its declared values.
+type Enum interface {
+	~int32
+	Valid() bool
+}
+
+// ConsumeEnum decodes an enum.
+func ConsumeEnum[E Enum](b []byte, s *State, v *E) (rest []byte, err error) {
+	if len(b) < 4 {
+		if b, err = s.Need(b, 4); err != nil {
+			return b, err
+		}
+	}
+	*v = E(binary.BigEndian.Uint32(b))
+	if s.Strict() && !(*v).Valid() {
+		return b, Invalid(ErrEnum, int64(*v))
+	}
 	return b[4:], nil
 }
 

@@ -34,7 +34,8 @@ type Error struct {
 	// Err is the cause.
 	Err error
 
-	path []string // innermost first
+	path   []string // innermost first
+	behind int64    // how far the fault lies before the decoder's position
 }
 
 // Path returns the way from the outermost value to the field that failed,
@@ -95,6 +96,12 @@ func At(err error, path string, index ...int) error {
 // Invalid returns an error with the given cause that shows the offending value.
 func Invalid(cause error, value int64) error {
 	return errorf("%w: %d", cause, value)
+}
+
+// NoArm returns the error for a discriminant, just encoded or decoded, that
+// selects no arm of its union.
+func NoArm(discriminant int64) error {
+	return &Error{Offset: -1, Err: fmt.Errorf("%w: %d", ErrDiscriminant, discriminant), behind: 4}
 }
 
 func asError(err error) *Error {

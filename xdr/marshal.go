@@ -111,7 +111,7 @@ func consume(b []byte, s *State, v any) ([]byte, error) {
 // locate completes an error with what only the outermost call knows.
 func locate(err error, v any, offset int64) error {
 	e := asError(err)
-	e.Offset = offset
+	e.Offset = max(-1, offset-e.behind)
 	if t := reflect.TypeOf(v); t != nil {
 		if t.Kind() == reflect.Pointer {
 			t = t.Elem()

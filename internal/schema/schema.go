@@ -63,6 +63,12 @@ type Value struct {
 type Def struct {
 	Ident
 	Type *Type
+
+	// Node marks an entry of a linked list, whose link field [Lower] removed.
+	Node bool
+	// Derived marks a type that [Lower] added. Its Doc completes the sentence
+	// that starts with its name.
+	Derived bool
 }
 
 // A Kind tells the forms of Type apart.
@@ -89,6 +95,8 @@ const (
 	Struct      // Fields
 	Union       // Switch, Arms
 	Named       // Def
+	List        // Elem; a linked list, only after Lower
+	Chain       // Elem; a List with no flag before its first entry
 )
 
 // A Type is an XDR type. Kind says which other fields are set.
