@@ -17,11 +17,11 @@ type checker struct {
 	types map[string]*typeDef
 	defs  map[*schema.Def]*typeDef
 	// values holds the constants that each name may mean. Only procedures,
-	// versions and %#define lines give a name more than one.
+	// versions and spare macros give a name more than one.
 	values     map[string][]*constant
 	meanings   map[string]*constant // what values gave for the names in use
 	constants  map[*constDecl]*constant
-	macroConst map[*macro]*schema.Const
+	macroConst map[string]*schema.Const
 	chain      int // constants being evaluated
 
 	unions     []unionToCheck
@@ -46,7 +46,7 @@ func check(pp *preprocessor, t *tree) *schema.Spec {
 		values:       map[string][]*constant{},
 		meanings:     map[string]*constant{},
 		constants:    map[*constDecl]*constant{},
-		macroConst:   map[*macro]*schema.Const{},
+		macroConst:   map[string]*schema.Const{},
 	}
 	c.collectNames(t.decls)
 	c.buildDecls(t.decls)
@@ -151,8 +151,8 @@ func (c *checker) collectMembers(t *typeExpr) {
 // collectNumber lets the name of a program, version or procedure serve as a
 // constant, unless a constant has that name.
 func (c *checker) collectNumber(d *constDecl) {
-	k := c.newConstant(d, rpcNumber)
-	if others := c.values[d.name]; others == nil || others[0].role == rpcNumber {
+	k := c.newConstant(d, asNumber)
+	if others := c.values[d.name]; others == nil || others[0].role == asNumber {
 		c.values[d.name] = append(others, k)
 	}
 }

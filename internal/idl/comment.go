@@ -5,11 +5,12 @@ import (
 	"strings"
 )
 
-var licenceWords = regexp.MustCompile(`(?i)copyright|©|licen[sc]e|all rights reserved|permission is hereby`)
+var licenceWords = regexp.MustCompile(`(?i)copyright|©|spdx-license|licensed|(public|mit|bsd|apache) licen[sc]e|terms of the|rights reserved|permission is hereby|redistribution and use`)
 
 // isLicence reports whether comments at the head of a file are its licence.
 func isLicence(comments string) bool {
-	return comments != "" && licenceWords.MatchString(comments)
+	const enough = 4096
+	return comments != "" && licenceWords.MatchString(comments[:min(len(comments), enough)])
 }
 
 // docText returns the words in groups of comments, a paragraph for each group.
@@ -34,14 +35,18 @@ func docText(groups ...string) string {
 func commentLines(comment string) []string {
 	body := strings.TrimLeft(comment, "/")
 	if comment[1] == '*' {
-		body = comment[2 : len(comment)-2]
+		body = strings.Trim(comment[2:len(comment)-2], "*")
+	}
+	if strings.HasPrefix(body, "< ") || strings.HasPrefix(body, "! ") { // Doxygen's marks
+		body = body[1:]
 	}
 	lines := strings.Split(body, "\n")
 	for i, line := range lines {
-		line = strings.TrimSpace(strings.TrimLeft(strings.TrimSpace(line), "*"))
-		if unboxed := strings.TrimRight(line, "*"); strings.HasSuffix(unboxed, "  ") || strings.HasSuffix(unboxed, "\t") || len(line)-len(unboxed) > 2 {
-			line = strings.TrimSpace(unboxed)
+		line = strings.TrimLeft(strings.TrimSpace(line), "*")
+		if strings.HasSuffix(line, "  *") || strings.HasSuffix(line, "\t*") || strings.HasSuffix(line, "***") {
+			line = strings.TrimRight(line, "*")
 		}
+		line = strings.TrimSpace(line)
 		if strings.Trim(line, "*-=_#/+~") == "" {
 			line = ""
 		}

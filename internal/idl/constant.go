@@ -24,7 +24,7 @@ type role uint8
 const (
 	asWritten  role = iota // as a Const
 	enumMember             // as a member, with a value that fits int32
-	rpcNumber              // only as a number
+	asNumber               // only as a number
 )
 
 // A constant is a named value that is computed when first needed.
@@ -84,7 +84,11 @@ func (c *checker) compute(k *constant) bool {
 		return true
 	}
 	// C lets a member such as 0x80000000 stand for its 32 bits.
-	n, ok := c.inRange(k.Const, k.decl.pos, "enum value", math.MinInt32, math.MaxUint32)
+	highest := int64(math.MaxUint32)
+	if k.decl.value == nil {
+		highest = math.MaxInt32
+	}
+	n, ok := c.inRange(k.Const, k.decl.pos, "enum value", math.MinInt32, highest)
 	if n > math.MaxInt32 {
 		k.Int, k.Base = big.NewInt(int64(int32(n))), 10
 	}
@@ -115,7 +119,7 @@ func (c *checker) compile(e *expr) (v *schema.Const, height int) {
 	}
 
 	if _, ok := e.only(tokName); ok {
-		if v = last.Const; last.role == rpcNumber {
+		if v = last.Const; last.role == asNumber {
 			v = &schema.Const{Int: v.Int, Base: v.Base, Text: v.Text}
 		}
 	} else if t, ok := e.only(tokString); ok {
@@ -142,12 +146,12 @@ func (c *checker) nameAfterMacro(v *schema.Const, m *macro) *schema.Const {
 	if m == nil || v.Name != "" || c.values[m.name] != nil {
 		return v
 	}
-	named := c.macroConst[m]
+	named := c.macroConst[m.name]
 	if named == nil {
 		v.Ident = c.ident(m.ident)
-		c.macroConst[m] = v
+		c.macroConst[m.name] = v
 		c.borrowed = append(c.borrowed, v)
-	} else if sameValue(named, v) { // a macro inside m may have changed
+	} else if sameValue(named, v) { // or else it was defined again
 		return named
 	}
 	return v
@@ -193,17 +197,22 @@ func (c *checker) lookupValue(name string, pos token.Pos) *constant {
 func (c *checker) fallbackValues(name string) (candidates []*constant) {
 	if name == "TRUE" || name == "FALSE" {
 		v := &schema.Const{Int: truth(name == "TRUE").n, Base: 10}
-		return []*constant{{Const: v, role: rpcNumber, progress: visited}}
+		return []*constant{{Const: v, role: asNumber, progress: visited}}
 	}
-	decls := c.cConstants(name)
+	decls := c.spareConstants(name)
 	if d, ok := c.predeclared[name].(*constDecl); ok && decls == nil {
 		decls = append(decls, d)
 	}
 	for _, d := range decls {
 		candidates = append(candidates, c.newConstant(d, asWritten))
 	}
-	if candidates != nil {
+	if candidates == nil {
+		return nil
+	}
+	if c.macroConst[name] == nil {
 		c.borrowed = append(c.borrowed, candidates[0].Const)
+	} else {
+		candidates[0].role = asNumber // the Spec already has this name
 	}
 	return candidates
 }

@@ -34,6 +34,7 @@ func TestCorpus(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			verify(t, spec)
 			if len(spec.Decls) == 0 {
 				t.Error("no declarations")
 			}

@@ -4,13 +4,15 @@ import (
 	"errors"
 	"go/token"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// A file is a source file that has been opened. Each is read only once.
+// A file is a source file that has been opened. An input reads each once. When
+// two inputs include the same one, the parser drops the repeated definitions.
 type file struct {
 	*scanner
 	name  string
@@ -37,18 +39,27 @@ func (pp *preprocessor) open(at token.Pos, name string) (earlier *file, err erro
 	pp.spend(at, len(text))
 	pp.limitNesting(at, len(pp.stack), "includes")
 	f := &file{scanner: pp.newScanner(name, text), name: name}
-	pp.files[id] = f
+	pp.files[id], pp.opened[id] = f, true
 	pp.stack = append(pp.stack, f)
 	return nil, nil
 }
 
-// openInput starts on an input and reports whether there is anything to read.
-func (pp *preprocessor) openInput(name string) bool {
-	pp.stack = nil
+// readInput opens an input and calls parse, unless the file has been read.
+func (pp *preprocessor) readInput(name string, parse func()) {
+	if pp.opened[pp.identity(name)] {
+		return
+	}
+	pp.macros, pp.files, pp.stack = maps.Clone(pp.predefined), map[string]*file{}, nil
 	if _, err := pp.open(token.NoPos, name); err != nil {
 		pp.errorf(token.NoPos, "%s: %v", name, err)
+		return
 	}
-	return len(pp.stack) > 0
+	parse()
+	for _, m := range pp.macros {
+		if m.pos.IsValid() {
+			pp.addSpare(m)
+		}
+	}
 }
 
 // search opens the first file that exists of those that names could mean.

@@ -19,7 +19,7 @@ type parser struct {
 	braces    int      // how many are open
 	depth     int      // of recursion
 	comments  []string // of the declaration being parsed
-	lastError token.Position
+	lastError token.Pos
 
 	decls    []decl
 	spelling []byte          // the tokens of the definition being parsed
@@ -36,17 +36,20 @@ func newParser(pp *preprocessor, source func() tok) *parser {
 func parseInputs(pp *preprocessor) *tree {
 	p := newParser(pp, pp.next)
 	for _, name := range pp.inputs {
-		if pp.openInput(name) {
-			p.file()
-		}
+		pp.readInput(name, p.file)
 	}
-	// A file that others import does not name their package.
+	return &tree{pkg: p.packageName(), decls: p.decls}
+}
+
+// packageName returns the name in the first package directive, passing over
+// the files that others import.
+func (p *parser) packageName() string {
 	for _, pkg := range p.packages {
-		if !p.imported[filepath.Base(pp.position(pkg.pos).Filename)] {
-			return &tree{pkg: pkg.name, decls: p.decls}
+		if !p.imported[filepath.Base(p.pp.position(pkg.pos).Filename)] {
+			return pkg.name
 		}
 	}
-	return &tree{decls: p.decls}
+	return ""
 }
 
 // next consumes the current token and returns it.
@@ -129,14 +132,12 @@ func (p *parser) try(parse func()) (err *mistake) {
 	return nil
 }
 
-// report reports err unless it is likely to follow from the last one.
+// report reports err unless the last mistake was at the same place.
 func (p *parser) report(err *mistake) {
-	at := p.pp.position(err.pos)
-	at.Offset, at.Column = 0, 0
-	if at != p.lastError {
+	if err.pos != p.lastError {
 		p.pp.errorf(err.pos, "%s", err.msg)
 	}
-	p.lastError = at
+	p.lastError = err.pos
 	p.pp.stopIfTooMany()
 }
 
@@ -160,9 +161,6 @@ func (p *parser) item(end string, parse func()) {
 		if p.next().text == end && p.braces <= braces {
 			return
 		}
-	}
-	if p.tok.kind == tokEOF {
-		panic(abort{}) // all that is still open would be reported too
 	}
 }
 
@@ -221,7 +219,7 @@ var reserved = map[string]bool{
 }
 
 func (p *parser) file() {
-	p.tok = tok{}
+	p.tok, p.braces = tok{}, 0
 	for p.next(); p.tok.kind != tokEOF; {
 		p.item(";", p.definition)
 	}
@@ -247,7 +245,9 @@ func (p *parser) definition() {
 	case "import":
 		name, pos := p.pathDirective()
 		if p.tok.text == ";" { // open the file before looking past the ;
-			p.imported[path.Base(name)] = true
+			if base := path.Base(name); base != filepath.Base(p.pp.stack[0].name) {
+				p.imported[base] = true
+			}
 			p.pp.importFile(pos, name)
 		}
 		p.separator(";")

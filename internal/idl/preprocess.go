@@ -8,14 +8,6 @@ import (
 	"strings"
 )
 
-// A macro is a name set by #define or by Config.Defines.
-type macro struct {
-	ident
-	body      []tok
-	hasParams bool
-	expanding bool // as in C, a macro does not expand inside itself
-}
-
 // A conditional is an #if whose #endif is still to come.
 type conditional struct {
 	pos     token.Pos
@@ -28,19 +20,24 @@ type conditional struct {
 // A preprocessor turns the open files into one stream of tokens.
 type preprocessor struct {
 	*loader
-	macros   map[string]*macro
-	cDefines map[string][]tok // the bodies of %#define lines, as tokCLine
-	files    map[string]*file // by identity
-	stack    []*file          // the innermost is last
-	pending  []tok            // the rest of a macro's expansion
+	predefined map[string]*macro
+	spares     map[string][]spareMacro
+	opened     map[string]bool // by identity
+
+	// Each input starts these afresh, so that it means what it does to C
+	// rpcgen, which reads it alone.
+	macros  map[string]*macro
+	files   map[string]*file // by identity
+	stack   []*file          // the innermost is last
+	pending []tok            // the rest of a macro's expansion
 }
 
 func newPreprocessor(l *loader) *preprocessor {
 	pp := &preprocessor{
-		loader:   l,
-		macros:   map[string]*macro{},
-		cDefines: map[string][]tok{},
-		files:    map[string]*file{},
+		loader:     l,
+		predefined: map[string]*macro{},
+		spares:     map[string][]spareMacro{},
+		opened:     map[string]bool{},
 	}
 	// C rpcgen reads a file once for each output. The pass that writes the
 	// header is the one that sees every declaration.
@@ -49,22 +46,6 @@ func newPreprocessor(l *loader) *preprocessor {
 		pp.predefine(name, l.Defines[name])
 	}
 	return pp
-}
-
-func (pp *preprocessor) predefine(name, value string) {
-	if name == "" || wordLen(name) < len(name) || name[0] <= '9' || len(name) > maxNameLen {
-		pp.errorf(token.NoPos, "-D %s: a name has only letters, digits and underscores, and starts with no digit", shorten(name))
-		return
-	}
-	s := &scanner{src: strings.ReplaceAll(value, "\n", " "), inDirective: true}
-	body, _ := s.restOfLine()
-	for _, t := range body {
-		if t.kind == tokIllegal {
-			pp.errorf(token.NoPos, "-D %s=%s: %s", name, shorten(value), t.text)
-			return
-		}
-	}
-	pp.macros[name] = &macro{ident: ident{name: name}, body: body}
 }
 
 // next returns the next token for the parser. It gives tokEOF at the end of
@@ -96,37 +77,6 @@ func (pp *preprocessor) next() tok {
 	t := pp.pending[0]
 	pp.pending = pp.pending[1:]
 	return t
-}
-
-// expand appends to out what the token use stands for.
-func (pp *preprocessor) expand(out []tok, use tok) []tok {
-	outer := pp.macros[use.text]
-	if outer == nil || use.kind != tokName || outer.hasParams {
-		return append(out, use)
-	}
-	start, visited := len(out), 0
-	var walk func(m *macro, depth int)
-	walk = func(m *macro, depth int) {
-		pp.limitNesting(use.pos, depth, "macros")
-		m.expanding = true
-		for _, t := range m.body {
-			if visited++; visited > maxExpansion {
-				pp.fatalf(use.pos, "macro %s expands to more than the limit of %d tokens", outer.name, maxExpansion)
-			}
-			pp.spend(use.pos, len(t.text)+1)
-			if inner := pp.macros[t.text]; inner != nil && !inner.expanding && !inner.hasParams {
-				walk(inner, depth+1)
-			} else {
-				out = append(out, tok{kind: t.kind, text: t.text, pos: use.pos, macro: outer})
-			}
-		}
-		m.expanding = false
-	}
-	walk(outer, 1)
-	if len(out) > start {
-		out[start].above, out[len(out)-1].beside = use.above, use.beside
-	}
-	return out
 }
 
 // directive carries out the line that hash starts.
@@ -162,7 +112,7 @@ func (pp *preprocessor) directive(f *file, hash tok) {
 	switch name.text {
 	case "define":
 		if pp.hasMacroName(name, args) {
-			pp.define(f, hash, args)
+			pp.macros[args[0].text] = newMacro(f.scanner, hash.above, args)
 		}
 	case "undef":
 		if pp.hasMacroName(name, args) {
@@ -206,15 +156,6 @@ func (pp *preprocessor) hasMacroName(directive tok, args []tok) bool {
 	return true
 }
 
-func (pp *preprocessor) define(f *file, hash tok, args []tok) {
-	name := args[0]
-	pp.macros[name.text] = &macro{
-		ident:     ident{name: name.text, pos: name.pos, doc: docText(hash.above, args[len(args)-1].beside)},
-		body:      args[1:],
-		hasParams: strings.HasPrefix(f.src[int(name.pos-f.base)+len(name.text):], "("),
-	}
-}
-
 // holds reports whether the condition of an #if or one of its kin is true.
 func (pp *preprocessor) holds(directive tok, args []tok, end tok) bool {
 	if strings.HasSuffix(directive.text, "def") {
@@ -255,37 +196,4 @@ func definedOperand(toks []tok) (name string, n int) {
 		return toks[2].text, 4
 	}
 	return "", 0
-}
-
-// noteCDefine remembers line if it is a #define meant for the C compiler.
-func (pp *preprocessor) noteCDefine(line tok) {
-	s := &scanner{src: line.text, base: line.pos, lineStart: true, inDirective: true}
-	if s.next().kind != tokHash || s.next().text != "define" {
-		return
-	}
-	s.skipSpace()
-	rest := s.src[s.off:]
-	if n := wordLen(rest); n > 0 && !strings.HasPrefix(rest[n:], "(") {
-		pp.cDefines[rest[:n]] = append(pp.cDefines[rest[:n]], tok{kind: tokCLine, text: rest, pos: s.pos()})
-	}
-}
-
-// cConstants returns the %#define lines for name that look like constants.
-func (pp *preprocessor) cConstants(name string) (decls []*constDecl) {
-	for _, line := range pp.cDefines[name] {
-		s := &scanner{src: line.text, base: line.pos, inDirective: true}
-		words, end := s.restOfLine()
-		var toks []tok
-		for _, t := range words[1:] {
-			if t.text != unclosedComment { // it goes on in the next % line
-				toks = pp.expand(toks, t)
-			}
-		}
-		if e, err := parseExpr(pp, toks, end); err == nil {
-			e.macro = nil
-			id := ident{name: name, pos: line.pos, doc: docText(words[len(words)-1].beside)}
-			decls = append(decls, &constDecl{ident: id, value: e})
-		}
-	}
-	return decls
 }
