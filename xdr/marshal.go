@@ -7,6 +7,32 @@ import (
 )
 
 // Marshal returns the XDR encoding of v.
+//
+// A type that declares the method of [Marshaler] encodes itself, wherever in v
+// it is. A method that a struct only inherits does not count. Other types are
+// encoded by reflection:
+//
+//	int8, int16, int32, int       int; an int must fit 32 bits
+//	uint8, uint16, uint32, uint   unsigned int; likewise
+//	int64, uint64                 hyper, unsigned hyper
+//	float32, float64, bool        float, double, bool
+//	string, []byte, [N]byte       string<>, opaque<>, opaque[N]
+//	[]T, [N]T                     T<>, T[N]
+//	struct                        its exported fields, in order
+//	map                           a count, then keys and elements, sorted by key
+//	pointer, interface            the value within; nil is an error
+//	time.Time                     a string in RFC 3339 form
+//
+// A field's tag holds options, separated by commas:
+//
+//	xdr:"-"                   the field is left out
+//	xdr:"optional"            the pointer is optional data, and may be nil
+//	xdr:"max=255"             the bound of a string, slice or map
+//	xdr:"list"                the slice is a linked list
+//	xdr:"opaque=false"        each byte is an unsigned int
+//	xdr:"union"               the discriminant of the arms that follow
+//	xdr:"unioncase=1|2"       an arm, present only in those cases
+//	xdr:"unioncase=default"   an arm, present when no case matches
 func Marshal(v any) ([]byte, error) { return Options{}.Marshal(v) }
 
 // Append appends the XDR encoding of v to b. On failure it returns b as it was.
@@ -22,30 +48,67 @@ func Unmarshal(b []byte, v any) error { return Options{}.Unmarshal(b, v) }
 
 // Marshal is like the function [Marshal].
 func (o Options) Marshal(v any) ([]byte, error) {
+	r := rootOf(v)
 	var b []byte
-	if s, ok := v.(sizer); ok {
-		b = make([]byte, 0, max(0, s.XDRSize()))
+	switch {
+	case r == nil:
+	case r.sizes:
+		b = make([]byte, 0, max(0, v.(sizer).XDRSize()))
+	case r.encoder != nil && r.encoder.fixed:
+		b = make([]byte, 0, r.encoder.minSize)
+	default:
+		return o.marshalUnsized(r, v)
 	}
-	b, err := o.Append(b, v)
+	b, err := r.append(b, v, o.maxDepth())
 	if err != nil {
-		return nil, err
+		return nil, locate(err, v, -1)
 	}
 	return b, nil
 }
 
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+// marshalUnsized encodes into a kept buffer and copies the result, which costs
+// less than measuring v or growing a new slice.
+func (o Options) marshalUnsized(r *root, v any) ([]byte, error) {
+	kept := scratch.Get().(*[]byte)
+	defer scratch.Put(kept)
+	b, err := r.append(*kept, v, o.maxDepth())
+	if err != nil {
+		return nil, locate(err, v, -1)
+	}
+	if cap(b) > maxIdleBuffer {
+		*kept = nil
+		return b, nil
+	}
+	*kept = b[:0]
+	return append([]byte{}, b...), nil
+}
+
 // Append is like the function [Append].
 func (o Options) Append(b []byte, v any) (out []byte, err error) {
-	if m, ok := v.(depthMarshaler); ok {
-		out, err = m.AppendXDRDepth(b, o.maxDepth())
-	} else if m, ok := v.(Marshaler); ok {
-		out, err = m.AppendXDR(b)
+	if r := rootOf(v); r != nil && r.appends && !r.nests {
+		out, err = v.(Marshaler).AppendXDR(b) // spares most generated types a call
 	} else {
-		err = errorf("%w: %T", ErrUnsupported, v)
+		out, err = r.append(b, v, o.maxDepth())
 	}
 	if err != nil {
 		return b, locate(err, v, -1)
 	}
 	return out, nil
+}
+
+// append appends v, given r, which is rootOf(v).
+func (r *root) append(b []byte, v any, depth int) ([]byte, error) {
+	switch {
+	case r == nil:
+		return b, errorf("%w: cannot encode %s", ErrNil, describeNil(v))
+	case r.nests:
+		return v.(depthMarshaler).AppendXDRDepth(b, depth)
+	case r.appends:
+		return v.(Marshaler).AppendXDR(b)
+	}
+	return r.appendReflected(b, v, depth)
 }
 
 // AppendHead is [Options.Append] for a caller that can write several slices at
@@ -55,6 +118,10 @@ func (o Options) Append(b []byte, v any) (out []byte, err error) {
 func (o Options) AppendHead(b []byte, v any) (head, tail []byte, err error) {
 	const minTail = 16 << 10
 	m, ok := v.(headMarshaler)
+	if ok {
+		r := rootOf(v)
+		ok = r != nil && r.splits
+	}
 	if !ok {
 		head, err = o.Append(b, v)
 		return head, nil, err
@@ -80,20 +147,15 @@ func (o Options) Unmarshal(b []byte, v any) error {
 	return err
 }
 
-// A State passed through an interface lives on the heap.
-var states = sync.Pool{New: func() any { return new(State) }}
-
 // Consume is [Options.Unmarshal] for a value at the front of b. It returns the
 // bytes that follow.
 func (o Options) Consume(b []byte, v any) (rest []byte, err error) {
 	if o == (Options{}) {
-		rest, err = consume(b, nil, v)
+		rest, err = ConsumeValue(b, nil, v)
 	} else {
-		s := states.Get().(*State)
-		*s = *o.State(b)
-		rest, err = consume(b, s, v)
-		s.slab = nil
-		states.Put(s)
+		s := o.pooledState(b)
+		rest, err = ConsumeValue(b, s, v)
+		s.release()
 	}
 	if err != nil {
 		return rest, locate(err, v, int64(len(b)-len(rest)))
@@ -101,11 +163,39 @@ func (o Options) Consume(b []byte, v any) (rest []byte, err error) {
 	return rest, nil
 }
 
-func consume(b []byte, s *State, v any) ([]byte, error) {
-	if u, ok := v.(Unmarshaler); ok {
-		return u.ConsumeXDR(b, s)
+// ConsumeValue decodes into anything that [Unmarshal] can. It is for a
+// ConsumeXDR method that leaves part of its work to reflection.
+func ConsumeValue(b []byte, s *State, v any) (rest []byte, err error) {
+	switch r := rootOf(v); {
+	case r == nil:
+		return b, errorf("%w: cannot decode into %s", ErrNil, describeNil(v))
+	case r.consumes:
+		return v.(Unmarshaler).ConsumeXDR(b, s)
+	default:
+		return r.consumeReflected(b, s, v)
 	}
-	return b, errorf("%w: %T", ErrUnsupported, v)
+}
+
+// A State passed through an interface lives on the heap.
+var states = sync.Pool{New: func() any { return new(State) }}
+
+// pooledState is [Options.State] for a caller that will release the result.
+func (o Options) pooledState(input []byte) *State {
+	s := states.Get().(*State)
+	*s = *o.State(input)
+	return s
+}
+
+func (s *State) release() {
+	s.slab = nil
+	states.Put(s)
+}
+
+func describeNil(v any) string {
+	if v == nil {
+		return "a nil interface"
+	}
+	return "a nil " + reflect.TypeOf(v).String()
 }
 
 // locate completes an error with what only the outermost call knows.

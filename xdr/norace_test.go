@@ -1,0 +1,5 @@
+//go:build !race
+
+package xdr_test
+
+const raceEnabled = false
