@@ -72,6 +72,9 @@ func (c *checker) compute(k *constant) bool {
 		if v == nil {
 			return false
 		}
+		if _, ok := k.decl.value.only(tokName); ok {
+			c.spend(k.decl.pos, len(v.Text)) // another name for a string is another copy
+		}
 		k.Int, k.Base, k.Text, k.height = v.Int, v.Base, v.Text, height+1
 	case k.after == nil:
 		k.Int = big.NewInt(k.steps)

@@ -224,6 +224,7 @@ func TestSizeLimits(t *testing.T) {
 		{repeat(60, "#define M%[1]d M%[2]d M%[2]d\n") + "#define M60\nM0", "macro M0 expands to more than"},
 		{"#define M " + name + "\npragma " + repeat(20000, "M ") + ";", "limit of 16 MiB"},
 		{"typedef " + repeat(500, "struct {") + repeat(500, "} "+name+";"), "limit of 16 MiB"},
+		{`const S = "` + strings.Repeat(name, 100) + `";` + repeat(200, "const A%d = S;"), "limit of 16 MiB"},
 		{strings.Repeat(" ", maxInput+1), "limit of 16 MiB"},
 		{"const " + name + "n = 1;", "limit of 1000 characters"},
 		{"const A = 0x1" + strings.Repeat("0", 64) + ";", "256 bits"},
