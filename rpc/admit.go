@@ -1,0 +1,123 @@
+package rpc
+
+import "time"
+
+// maxParked is how many calls a connection reads past its limits in order to
+// reach the replies to its own calls.
+const maxParked = 4096
+
+// load is the state of the calls that a connection serves.
+type load struct {
+	running    int
+	waiting    int  // calls in admit
+	draining   bool // no more calls are taken
+	lastActive time.Duration
+}
+
+// admit waits until a handler may run, and gives up the turn. Waiting with the
+// turn is what stops the reading. With an error, reading tells whether the turn
+// is still held.
+func (c *conn) admit(h *handler) (began time.Duration, reading bool, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reading = true
+	if c.load.draining || !c.hasRoom() || !c.server.trySlot() {
+		if reading, err = c.waitForSlot(); err != nil {
+			return 0, reading, err
+		}
+	}
+	c.load.running++
+	began = now()
+	c.load.lastActive = began
+	switch {
+	case !reading:
+	case h.slow.Load() > 0:
+		c.startReader()
+	default:
+		c.vacate(began)
+		c.turn.handler = h
+	}
+	return began, false, nil
+}
+
+func (c *conn) hasRoom() bool {
+	return !c.out.full() && (c.datagrams || c.load.running < orDefault(c.server.MaxCallsPerConn, defaultMaxCallsPerConn))
+}
+
+func (s *Server) trySlot() bool {
+	select {
+	case s.slots <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (c *conn) waitForSlot() (reading bool, err error) {
+	c.load.waiting++
+	defer func() { c.load.waiting-- }()
+	c.flushLocked()
+	for reading = true; ; {
+		if c.load.draining || c.closed.Load() {
+			return reading, ErrNoReply
+		}
+		if reading && len(c.calls.pending) > 0 {
+			// The running handlers may be waiting for replies behind this call.
+			if c.load.waiting > maxParked {
+				return true, limitError("too many calls wait while callbacks are unanswered")
+			}
+			c.startReader()
+			reading = false
+		}
+		var slots chan<- struct{}
+		if c.hasRoom() {
+			slots = c.server.slots
+		}
+		changed := c.changed.wait()
+		c.mu.Unlock()
+		select {
+		case <-changed:
+			c.mu.Lock()
+		case slots <- struct{}{}:
+			if c.mu.Lock(); c.hasRoom() && !c.load.draining {
+				return reading, nil
+			}
+			<-c.server.slots
+		}
+	}
+}
+
+// finish sends a handler's reply, if any. It reports whether the goroutine has
+// taken the turn again, which it may if it canRead.
+func (c *conn) finish(p *packet, canRead bool) (reading bool) {
+	<-c.server.slots
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	mode := sendNow
+	if reading = canRead && c.retake(); reading {
+		mode = sendLater
+	} else {
+		c.load.lastActive = now()
+	}
+	if p != nil {
+		c.send(p, mode)
+	}
+	c.load.running--
+	if c.load.waiting > 0 || c.load.draining {
+		c.changed.broadcast()
+	}
+	return reading
+}
+
+// finishCalls takes no more calls, and waits until the replies to the running
+// ones are written.
+func (c *conn) finishCalls() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.load.draining = true
+	c.changed.broadcast()
+	c.waitUntil(nil, func() bool {
+		c.flushLocked()
+		return c.load.running == 0 && !c.out.flushing
+	})
+}

@@ -1,0 +1,225 @@
+package rpc
+
+import (
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/oncrpc/oncrpc/internal/bufpool"
+	"github.com/oncrpc/oncrpc/internal/record"
+)
+
+const (
+	// Under memory pressure, a peer that holds some and stalls for this long is
+	// dropped.
+	pressureTimeout = time.Second
+	// A connection is displaced by a new one only after this long without calls.
+	minDisplacedIdle = time.Second
+)
+
+var (
+	errIdle    = errors.New("no call within IdleTimeout")
+	errStalled = errors.New("the peer stalled for PeerTimeout")
+)
+
+// A limitError is a limit that the operator may want to raise.
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+// A budget counts the memory that peers make a server hold.
+type budget struct {
+	server *Server
+	limit  int
+
+	waiting atomic.Int32
+
+	mu        sync.Mutex
+	used      int
+	overdrawn *streamWire // may exceed the limit, so that half-read calls cannot deadlock
+	freed     signal
+}
+
+// add counts memory that is already in use, or gives some back.
+func (b *budget) add(n int) {
+	if n == 0 {
+		return
+	}
+	b.mu.Lock()
+	b.used += n
+	over := b.used > b.limit
+	if n < 0 {
+		b.freed.broadcast()
+	}
+	b.mu.Unlock()
+	if over {
+		b.server.sweepWithin(pressureTimeout / 4)
+	}
+}
+
+// addLarge counts the arguments of a large call, and returns what it counted.
+func (b *budget) addLarge(size int) int {
+	if size <= record.ReadSize {
+		return 0
+	}
+	b.add(size)
+	return size
+}
+
+// reserve waits until w may have an input buffer of the given size. A buffer of
+// the usual size is free, so small calls never wait.
+func (b *budget) reserve(w *streamWire, size int) (waited bool, err error) {
+	if size <= bufpool.Size(record.ReadSize) {
+		size = 0
+	}
+	more := size - int(w.charged.Load())
+	if more == 0 {
+		return false, nil
+	}
+	b.mu.Lock()
+	for more > 0 && b.used+more > b.limit && b.overdrawn != w {
+		if b.overdrawn == nil && b.used <= b.limit {
+			b.overdrawn = w
+			break
+		}
+		freed := b.freed.wait()
+		b.mu.Unlock()
+		if waited = true; !b.await(freed, w.conn) {
+			return true, net.ErrClosed
+		}
+		b.mu.Lock()
+	}
+	b.used += more
+	w.charged.Store(int64(size))
+	if more < 0 {
+		if b.overdrawn == w {
+			b.overdrawn = nil
+		}
+		b.freed.broadcast()
+	}
+	b.mu.Unlock()
+	return waited, nil
+}
+
+// await waits for memory to be freed, unless c closes first.
+func (b *budget) await(freed <-chan struct{}, c *conn) bool {
+	b.waiting.Add(1)
+	defer b.waiting.Add(-1)
+	b.server.sweepWithin(pressureTimeout / 4)
+	select {
+	case <-freed:
+		return true
+	case <-c.ctx.Done():
+		return false
+	}
+}
+
+// release takes back all that reserve gave to w.
+func (b *budget) release(w *streamWire) {
+	_, _ = b.reserve(w, 0) // only growth can fail
+}
+
+func (b *budget) exhausted() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.used > b.limit || b.waiting.Load() > 0
+}
+
+// chargeBacklog counts the replies that wait for a peer. c.mu is held.
+func (c *conn) chargeBacklog(size int) {
+	if c.stream != nil && c.stream.accepted {
+		c.server.memory.add(size - c.out.charged)
+		c.out.charged = size
+	}
+}
+
+func (s *Server) sweepInterval() time.Duration {
+	return min(orDefault(s.IdleTimeout, defaultIdleTimeout), orDefault(s.PeerTimeout, defaultPeerTimeout)) / 4
+}
+
+// sweepWithin sees to it that sweep runs no later than after d. One timer for
+// the whole server keeps deadlines off the path of every call.
+func (s *Server) sweepWithin(d time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch at := now() + d; {
+	case s.ctx.Err() != nil:
+	case s.sweeper == nil:
+		s.sweepAt, s.sweeper = at, time.AfterFunc(d, s.sweep)
+	case s.sweepAt == 0 || at < s.sweepAt:
+		s.sweepAt = at
+		s.sweeper.Reset(d)
+	}
+}
+
+func (s *Server) stopSweeping() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sweeper != nil {
+		s.sweeper.Stop()
+	}
+}
+
+// sweep closes the connections that have timed out.
+func (s *Server) sweep() {
+	s.mu.Lock()
+	s.sweepAt = 0
+	s.mu.Unlock()
+	t, pressure, conns := now(), s.memory.exhausted(), s.connections()
+	for _, c := range conns {
+		switch idle, stalled, holds := c.status(t); {
+		case stalled > orDefault(s.PeerTimeout, defaultPeerTimeout):
+			go c.close(errStalled)
+		case stalled > pressureTimeout && holds && pressure:
+			go c.close(limitError("the peer stalled while MaxBuffered was reached"))
+		case stalled == 0 && idle > orDefault(s.IdleTimeout, defaultIdleTimeout) && s.IdleTimeout >= 0:
+			go c.close(errIdle)
+		}
+	}
+	if s.cache != nil {
+		s.cache.expire(t)
+	}
+	if pressure {
+		s.sweepWithin(pressureTimeout / 4)
+	}
+	if len(conns) > 0 {
+		s.sweepWithin(s.sweepInterval())
+	}
+}
+
+// status tells how long a stream has been without calls, how long it has been
+// waiting for its peer to go on, and whether it holds memory of the budget.
+func (c *conn) status(t time.Duration) (idle, stalled time.Duration, holds bool) {
+	if c.stream == nil {
+		return 0, 0, false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, since := range []time.Duration{c.out.stalled, time.Duration(c.stream.stalled.Load())} {
+		if since != 0 {
+			stalled = max(stalled, t-since)
+		}
+	}
+	holds = c.out.charged > 0 || c.stream.charged.Load() > 0
+	if c.load.running+c.load.waiting+len(c.calls.pending) == 0 && !holds {
+		idle = t - max(c.load.lastActive, c.calls.began)
+	}
+	return idle, stalled, holds
+}
+
+// displaceIdle closes the connection that has been idle for longest, if any.
+func (s *Server) displaceIdle() bool {
+	var oldest *conn
+	t, longest := now(), minDisplacedIdle
+	for _, c := range s.connections() {
+		if idle, _, _ := c.status(t); idle > longest {
+			oldest, longest = c, idle
+		}
+	}
+	if oldest != nil {
+		oldest.close(limitError("idle, and displaced at MaxConns or the limit of open files"))
+	}
+	return oldest != nil
+}

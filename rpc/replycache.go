@@ -1,0 +1,246 @@
+package rpc
+
+import (
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"github.com/oncrpc/oncrpc/internal/header"
+	"github.com/oncrpc/oncrpc/internal/record"
+)
+
+const (
+	cacheLifetime = 2 * time.Minute
+	maxCacheChunk = 256 << 10
+	entryOverhead = 80 // bytes that an entry takes in the index and in its chunk
+)
+
+// A cacheKey identifies a call: its XID, and a keyed hash of the peer's address,
+// the caller's identity, the procedure and all of the arguments.
+type cacheKey struct {
+	sum uint64
+	xid uint32
+}
+
+// A cacheEntry locates a reply. Its zero value is a call in progress.
+type cacheEntry struct {
+	chunk      uint32 // counted from 1
+	start, end uint32
+}
+
+// A cacheChunk holds replies of about the same age, which are dropped together.
+type cacheChunk struct {
+	replies []byte
+	keys    []cacheKey
+	began   time.Duration
+}
+
+func (c *cacheChunk) size() int { return len(c.replies) + entryOverhead*len(c.keys) }
+
+// A replyCache is the duplicate-request cache of RFC 1813, section 4.5. It has
+// no pointers for each entry, and allocates nothing once it is full.
+type replyCache struct {
+	seed  maphash.Seed
+	limit int
+
+	mu      sync.Mutex
+	entries map[cacheKey]cacheEntry
+	ended   map[cacheKey]chan struct{} // for duplicates that wait on streams
+	chunks  []*cacheChunk              // oldest first
+	dropped uint32                     // how many came before those
+	size    int
+	spare   *cacheChunk
+}
+
+func newReplyCache(limit int) *replyCache {
+	return &replyCache{seed: maphash.MakeSeed(), limit: limit}
+}
+
+func (c *conn) usesCache() bool {
+	s := c.server
+	return s.cache != nil && (c.datagrams || s.CacheStreams && c.stream.accepted && addrPort(c.nc.RemoteAddr()).IsValid())
+}
+
+func (rc *replyCache) key(c *conn, j *job, call *header.Call) cacheKey {
+	id := struct {
+		peer             [16]byte
+		port, scope      uint32
+		prog, vers, proc uint32
+		flavor           uint32
+		other, who, args uint64
+	}{
+		peer: j.to.peer, port: uint32(j.to.port), scope: j.to.scope,
+		prog: call.Prog, vers: call.Vers, proc: call.Proc, flavor: call.Cred.Flavor,
+		args: maphash.Bytes(rc.seed, j.grant.Args),
+	}
+	addr := j.to.addr
+	if c.nc != nil {
+		addr = c.nc.RemoteAddr()
+	}
+	if ap := addrPort(addr); ap.IsValid() {
+		id.peer, id.port, id.other = ap.Addr().As16(), uint32(ap.Port()), maphash.String(rc.seed, ap.Addr().Zone())
+	} else if addr != nil {
+		id.other = maphash.String(rc.seed, addr.String())
+	}
+	if j.req != nil { // an Authenticator's credentials may differ between transmissions
+		id.who = maphash.String(rc.seed, j.grant.Principal)
+	} else if _, ids, ok := splitSysCred(call.Cred.Body); ok {
+		id.who = maphash.Bytes(rc.seed, ids)
+	}
+	return cacheKey{maphash.Comparable(rc.seed, id), call.XID}
+}
+
+// replay deals with a call if it is a duplicate. If not, it marks the call as in
+// progress, and remember must follow.
+func (c *conn) replay(j *job, call *header.Call) bool {
+	rc := c.server.cache
+	j.key = rc.key(c, j, call)
+	reply, ended, known := rc.begin(j.key, !c.datagrams)
+	switch {
+	case !known:
+		j.cached = true
+	case ended != nil:
+		// Nothing retransmits on a stream, and the first reply goes to the
+		// connection that was lost.
+		c.replayWhen(ended, *j)
+	default:
+		c.sendAnswer(c.reencode(j, reply))
+	}
+	return known
+}
+
+func (c *conn) replayWhen(ended <-chan struct{}, j job) {
+	if !c.server.trySlot() {
+		c.close(limitError("a repeated call must wait, and MaxCalls is reached"))
+		return
+	}
+	c.mu.Lock()
+	c.load.running++
+	c.mu.Unlock()
+	go func() {
+		var p *packet
+		select {
+		case <-ended:
+			p = c.reencode(&j, c.server.cache.lookup(j.key))
+		case <-c.ctx.Done():
+		}
+		c.finish(p, false)
+	}()
+}
+
+// reencode gives a stored reply the verifier and wrapping of this transmission.
+func (c *conn) reencode(j *job, stored []byte) *packet {
+	var r header.Reply
+	if r.Parse(stored) != nil {
+		return nil // in progress, or the handler was silent
+	}
+	body := Raw(r.Body)
+	p, _ := c.encodeReply(j, &r, &body) // on failure, silence is better than a second run
+	return p
+}
+
+// remember stores the reply in p, or silence if p is nil.
+func (c *conn) remember(j *job, p *packet) {
+	if !j.cached {
+		return
+	}
+	j.cached = false
+	var reply []byte
+	if p != nil {
+		p.flatten()
+		reply = p.head[record.MarkSize:]
+	}
+	c.server.cache.end(j.key, reply, now())
+}
+
+// begin returns a copy of the reply to a known call. If that call is in progress
+// and the caller wants to wait, it returns a channel instead.
+func (rc *replyCache) begin(key cacheKey, wait bool) (reply []byte, ended chan struct{}, known bool) {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	e, known := rc.entries[key]
+	switch {
+	case !known:
+		if rc.entries == nil {
+			rc.entries, rc.ended = map[cacheKey]cacheEntry{}, map[cacheKey]chan struct{}{}
+		}
+		rc.entries[key] = cacheEntry{}
+	case e.chunk == 0 && wait:
+		if rc.ended[key] == nil {
+			rc.ended[key] = make(chan struct{})
+		}
+		ended = rc.ended[key]
+	}
+	return rc.reply(e), ended, known
+}
+
+func (rc *replyCache) lookup(key cacheKey) []byte {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	return rc.reply(rc.entries[key])
+}
+
+func (rc *replyCache) reply(e cacheEntry) []byte {
+	if e.chunk == 0 {
+		return nil
+	}
+	return append([]byte(nil), rc.chunks[e.chunk-rc.dropped-1].replies[e.start:e.end]...)
+}
+
+func (rc *replyCache) end(key cacheKey, reply []byte, t time.Duration) {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	chunk := rc.newestChunk(t)
+	start := len(chunk.replies)
+	chunk.replies, chunk.keys = append(chunk.replies, reply...), append(chunk.keys, key)
+	rc.entries[key] = cacheEntry{rc.dropped + uint32(len(rc.chunks)), uint32(start), uint32(len(chunk.replies))}
+	for rc.size += len(reply) + entryOverhead; rc.size > rc.limit && len(rc.chunks) > 1; {
+		rc.dropOldest()
+	}
+	if ended := rc.ended[key]; ended != nil {
+		close(ended)
+		delete(rc.ended, key)
+	}
+}
+
+// A chunk is added to for only this long, so all its entries expire together.
+const chunkSpan = cacheLifetime / 8
+
+func (rc *replyCache) newestChunk(t time.Duration) *cacheChunk {
+	if n := len(rc.chunks); n > 0 {
+		if c := rc.chunks[n-1]; c.size() < min(maxCacheChunk, rc.limit/8) && t-c.began < chunkSpan {
+			return c
+		}
+	}
+	c := rc.spare
+	if c == nil {
+		c = new(cacheChunk)
+	}
+	c.began, rc.spare, rc.chunks = t, nil, append(rc.chunks, c)
+	return c
+}
+
+func (rc *replyCache) dropOldest() {
+	c := rc.chunks[0]
+	for _, key := range c.keys {
+		delete(rc.entries, key)
+	}
+	rc.size -= c.size()
+	rc.chunks[0] = nil
+	rc.chunks = rc.chunks[1:]
+	rc.dropped++
+	if cap(c.replies) <= 2*maxCacheChunk {
+		c.replies, c.keys, rc.spare = c.replies[:0], c.keys[:0], c
+	}
+}
+
+func (rc *replyCache) expire(t time.Duration) {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	for len(rc.chunks) > 0 && t-rc.chunks[0].began > cacheLifetime+chunkSpan {
+		rc.dropOldest()
+	}
+	if len(rc.entries) == 0 {
+		rc.entries, rc.spare = nil, nil // a map never shrinks
+	}
+}

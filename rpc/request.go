@@ -1,0 +1,122 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/oncrpc/oncrpc/internal/header"
+)
+
+// A Request describes the call that a handler is serving.
+type Request struct {
+	XID, Prog, Vers, Num uint32
+	// Cred is the caller's credential. Its Sys method decodes AUTH_SYS.
+	Cred OpaqueAuth
+	// Principal is the caller's identity, if an [Authenticator] has proved one.
+	Principal string
+
+	conn    *conn
+	handler *handler
+	from    route
+}
+
+type requestKey struct{}
+
+// RequestFrom returns the request that a handler's context belongs to, or nil
+// for any other context.
+func RequestFrom(ctx context.Context) *Request {
+	r, _ := ctx.Value(requestKey{}).(*Request)
+	return r
+}
+
+// newRequest makes a request in one allocation.
+func newRequest(c *conn, call *header.Call, from *route) *Request {
+	var r *Request
+	if body := call.Cred.Body; len(body) == 0 {
+		r = new(Request)
+	} else {
+		both := new(struct {
+			Request
+			cred [header.MaxAuth]byte
+		})
+		r = &both.Request
+		r.Cred.Body = append(both.cred[:0], body...)
+	}
+	r.XID, r.Prog, r.Vers, r.Num = call.XID, call.Prog, call.Vers, call.Proc
+	r.Cred.Flavor, r.conn = Flavor(call.Cred.Flavor), c
+	if from != nil {
+		r.from = *from
+	}
+	return r
+}
+
+// RemoteAddr returns the caller's address. Over UDP it can be forged.
+func (r *Request) RemoteAddr() net.Addr {
+	if r.conn.nc != nil {
+		return r.conn.nc.RemoteAddr()
+	}
+	return r.from.peerAddr()
+}
+
+// LocalAddr returns the address that was called. Its Network method names the
+// transport. For a UDP socket on all addresses, only Linux tells which one it was.
+func (r *Request) LocalAddr() net.Addr {
+	addr := r.conn.socket.LocalAddr()
+	if r.from.local == [16]byte{} {
+		return addr
+	}
+	return net.UDPAddrFromAddrPort(netip.AddrPortFrom(netip.AddrFrom16(r.from.local).Unmap(), addrPort(addr).Port()))
+}
+
+// Conn returns the stream that the call came on, or nil for a datagram. It is
+// for asking about the peer, as of a *net.UnixConn or *tls.Conn, and for closing.
+// It must not be read or written.
+func (r *Request) Conn() net.Conn {
+	if r.conn.datagrams {
+		return nil
+	}
+	return r.conn.nc
+}
+
+// Callback returns a Caller that calls the peer on the stream that the request
+// came on, where [Dialer.Callbacks] answers. It works for as long as the
+// connection lasts. Datagrams have no connection, and there its calls fail.
+func (r *Request) Callback() Caller {
+	c := r.conn
+	if c.datagrams {
+		return CallerFunc(func(_ context.Context, call Call) error {
+			return call.failed(errors.New("a callback needs a stream connection"))
+		})
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.calls.client == nil {
+		c.calls.client = newClient(Dialer{MaxRecord: c.server.maxRecord, XDR: c.server.XDR})
+		c.calls.client.conn.Store(c)
+	}
+	return (*bareClient)(c.calls.client)
+}
+
+// A requestContext is a Request as its handler's context.
+type requestContext Request
+
+func (r *requestContext) parent() context.Context {
+	if r.conn.server.CacheStreams && r.conn.stream != nil && r.conn.stream.accepted {
+		return r.conn.server.ctx
+	}
+	return r.conn.ctx
+}
+
+func (r *requestContext) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (r *requestContext) Done() <-chan struct{}       { return r.parent().Done() }
+func (r *requestContext) Err() error                  { return r.parent().Err() }
+
+func (r *requestContext) Value(key any) any {
+	if key == (requestKey{}) {
+		return (*Request)(r)
+	}
+	return r.parent().Value(key)
+}
