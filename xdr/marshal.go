@@ -150,12 +150,14 @@ func (o Options) Unmarshal(b []byte, v any) error {
 // Consume is [Options.Unmarshal] for a value at the front of b. It returns the
 // bytes that follow.
 func (o Options) Consume(b []byte, v any) (rest []byte, err error) {
-	if o == (Options{}) {
-		rest, err = ConsumeValue(b, nil, v)
-	} else {
+	if o != (Options{}) {
 		s := o.pooledState(b)
-		rest, err = ConsumeValue(b, s, v)
+		rest, err = rootOf(v).consume(b, s, v)
 		s.release()
+	} else if r := rootOf(v); r != nil && r.consumes {
+		rest, err = v.(Unmarshaler).ConsumeXDR(b, nil) // spares generated types a call
+	} else {
+		rest, err = r.consume(b, nil, v)
 	}
 	if err != nil {
 		return rest, locate(err, v, int64(len(b)-len(rest)))
@@ -164,16 +166,29 @@ func (o Options) Consume(b []byte, v any) (rest []byte, err error) {
 }
 
 // ConsumeValue decodes into anything that [Unmarshal] can. It is for a
-// ConsumeXDR method that leaves part of its work to reflection.
+// ConsumeXDR method that leaves part of its work to reflection. It counts as
+// one level of nesting, since v may lead back to that method.
 func ConsumeValue(b []byte, s *State, v any) (rest []byte, err error) {
-	switch r := rootOf(v); {
+	if s == nil || !s.ready {
+		s = Options{}.pooledState(b)
+		defer s.release()
+	}
+	if err = s.Enter(); err != nil {
+		return b, err
+	}
+	defer s.Leave()
+	return rootOf(v).consume(b, s, v)
+}
+
+// consume decodes into v, given r, which is rootOf(v).
+func (r *root) consume(b []byte, s *State, v any) (rest []byte, err error) {
+	switch {
 	case r == nil:
 		return b, errorf("%w: cannot decode into %s", ErrNil, describeNil(v))
 	case r.consumes:
 		return v.(Unmarshaler).ConsumeXDR(b, s)
-	default:
-		return r.consumeReflected(b, s, v)
 	}
+	return r.consumeReflected(b, s, v)
 }
 
 // A State passed through an interface lives on the heap.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -74,7 +75,9 @@ func failure(t *testing.T, o xdr.Options, b []byte, target func() any) *xdr.Erro
 	want := xdrError(t, o.Unmarshal(b, target()))
 	for name, decode := range decoders {
 		got := xdrError(t, decode(o, b, target()))
-		if got.Offset != want.Offset || got.Path() != want.Path() || cause(got) != cause(want) {
+		// A 32-bit stream refuses the longest claims without waiting for their end.
+		early := strconv.IntSize == 32 && cause(got) == xdr.ErrMemory && cause(want) == io.ErrUnexpectedEOF
+		if got.Offset != want.Offset || got.Path() != want.Path() || cause(got) != cause(want) && !early {
 			t.Errorf("%s of %.64x: %v, but Unmarshal: %v", name, b, got, want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/oncrpc/oncrpc/internal/schema"
@@ -59,8 +60,11 @@ type codec struct {
 	elem    *codec
 	key     *codec
 	fields  []field
-	link    field    // the last field of an opChain, which fields leaves out
-	numbers *numbers // a faster way through an opSlice, if there is one
+	link    field // the last field of an opChain, which fields leaves out
+
+	// These are faster ways through a value, where they apply.
+	numbers *numbers   // of an opSlice
+	mirrors *sync.Pool // of an opStruct or an opArray
 }
 
 // A field is a coded field of a struct.
@@ -68,12 +72,14 @@ type field struct {
 	index int
 	codec *codec
 	name  string
-	tag   *schema.Tag // nil unless the field is a discriminant or an arm
+
+	union, arm, isDefault bool // as in [schema.Tag]
+	cases                 []int64
 }
 
-// present reports whether the field is coded, given the latest discriminant.
-func (f *field) present(discriminant int64) bool {
-	return !f.tag.Arm || slices.Contains(f.tag.Cases, discriminant) != f.tag.Default
+// absent reports whether the field is an arm that discriminant does not select.
+func (f *field) absent(discriminant int64) bool {
+	return f.arm && slices.Contains(f.cases, discriminant) == f.isDefault
 }
 
 func discriminantOf(v reflect.Value) int64 {
@@ -115,6 +121,7 @@ func newCodec(t reflect.Type, own method) (*codec, error) {
 	var recursive []*codec
 	for _, c := range bd.all {
 		c.measure(measured)
+		c.mirrors = newMirrors(c)
 		if c.typ.Name() != "" && c.reaches(c, map[*codec]bool{}) {
 			recursive = append(recursive, c)
 		}
@@ -170,6 +177,8 @@ func (bd *builder) op(t reflect.Type, tag schema.Tag) (op, error) {
 	switch {
 	case bd.own.declaredBy(t):
 		return opMethod, nil
+	case bd.own.misdeclaredBy(t):
+		return 0, errorf("%w: %v has the method of %v with another signature", ErrUnsupported, t, bd.own.iface)
 	case !supported || op == opPointer && pointee(t) == nil:
 		return 0, errorf("%w: %v", ErrUnsupported, t)
 	case t == timeType:
@@ -230,18 +239,15 @@ func (bd *builder) addFields(c *codec) error {
 		if tag.Skip {
 			continue
 		}
-		f := field{index: i, name: described[i].Name}
+		f := field{index: i, name: described[i].Name, union: tag.Union, arm: tag.Arm, isDefault: tag.Default, cases: tag.Cases}
 		var err error
 		if f.codec, err = bd.codec(c.typ.Field(i).Type, tag); err != nil {
 			return At(err, f.name)
 		}
-		if tag.Union || tag.Arm {
-			f.tag = &tag
-		}
 		c.fields = append(c.fields, f)
 	}
 	if last := len(c.fields) - 1; last >= 0 {
-		if f := c.fields[last]; f.tag == nil && f.codec.op == opOptional && f.codec.elem == c {
+		if f := c.fields[last]; !f.arm && f.codec.op == opOptional && f.codec.elem == c {
 			c.op, c.link, c.fields = opChain, f, c.fields[:last]
 		}
 	}
@@ -276,7 +282,7 @@ func (c *codec) measure(done map[*codec]bool) {
 			size, fixed = 4, false
 		}
 		for _, f := range c.fields {
-			if f.tag != nil && f.tag.Arm {
+			if f.arm {
 				fixed = false
 				continue
 			}

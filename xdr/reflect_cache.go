@@ -9,8 +9,7 @@ import (
 
 // A root is what is known about a type that callers pass as any.
 type root struct {
-	id  uintptr
-	typ reflect.Type // keeps id from being used again
+	id uintptr // the address of the type
 
 	// These say which methods can be called on the value as it was passed.
 	appends, consumes, sizes, nests, splits bool
@@ -22,66 +21,47 @@ type root struct {
 	encodeErr, decodeErr error
 }
 
-// roots is a hash table with open addressing, at most half full. Every call
-// looks a type up in it, and it takes a fraction of the time of a sync.Map.
-var roots struct {
-	slots atomic.Pointer[[]atomic.Pointer[root]]
-	mu    sync.Mutex // held to add
-	count int
-}
+// Every call looks a type up, so a table that is much faster than a sync.Map
+// stands in front of one. A root has two neighbouring slots to choose from and
+// keeps the one that it gets, so busy types never push each other out.
+const slotBits = 12
+
+var (
+	slots [1<<slotBits + 1]atomic.Pointer[root]
+	roots sync.Map // from reflect.Type to *root
+)
 
 // rootOf returns the root for the type of v, or nil if v is nil or a nil pointer.
 func rootOf(v any) *root {
 	if value := reflect.ValueOf(v); v == nil || value.Kind() == reflect.Pointer && value.IsNil() {
 		return nil
 	}
-	t := reflect.TypeOf(v)
-	id := reflect.ValueOf(t).Pointer()
-	if slots := roots.slots.Load(); slots != nil {
-		if _, r := probe(*slots, id); r != nil {
-			return r
-		}
+	id := reflect.ValueOf(reflect.TypeOf(v)).Pointer()
+	slot := uint64(id) * 0x9e3779b97f4a7c15 >> (64 - slotBits)
+	if r := slots[slot].Load(); r != nil && r.id == id {
+		return r
 	}
-	return addRoot(newRoot(t, id))
+	return findRoot(reflect.TypeOf(v), id, slot)
 }
 
-// probe returns the slot for id and what it holds.
-func probe(slots []atomic.Pointer[root], id uintptr) (*atomic.Pointer[root], *root) {
-	for i := int(uint64(id) * 0x9e3779b97f4a7c15 >> 40); ; i++ {
-		slot := &slots[i&(len(slots)-1)]
-		if r := slot.Load(); r == nil || r.id == id {
-			return slot, r
-		}
+func findRoot(t reflect.Type, id uintptr, slot uint64) *root {
+	first, second := &slots[slot], &slots[slot+1]
+	if r := second.Load(); r != nil && r.id == id {
+		return r
 	}
-}
-
-func addRoot(r *root) *root {
-	roots.mu.Lock()
-	defer roots.mu.Unlock()
-	var slots []atomic.Pointer[root]
-	if p := roots.slots.Load(); p != nil {
-		slots = *p
+	found, known := roots.Load(t)
+	if !known {
+		found, known = roots.LoadOrStore(t, newRoot(t, id))
 	}
-	if 2*roots.count >= len(slots) {
-		larger := make([]atomic.Pointer[root], max(256, 2*len(slots)))
-		for i := range slots {
-			if old := slots[i].Load(); old != nil {
-				slot, _ := probe(larger, old.id)
-				slot.Store(old)
-			}
-		}
-		roots.slots.Store(&larger)
-		slots = larger
-	}
-	if slot, earlier := probe(slots, r.id); earlier == nil {
-		slot.Store(r)
-		roots.count++
+	r := found.(*root)
+	if !known && !first.CompareAndSwap(nil, r) {
+		second.CompareAndSwap(nil, r)
 	}
 	return r
 }
 
 func newRoot(t reflect.Type, id uintptr) *root {
-	r := &root{id: id, typ: t, pointer: t.Kind() == reflect.Pointer}
+	r := &root{id: id, pointer: t.Kind() == reflect.Pointer}
 	base := t
 	if r.pointer {
 		base = t.Elem()

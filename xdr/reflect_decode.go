@@ -64,15 +64,9 @@ func (c *codec) consume(b []byte, s *State, v reflect.Value) (rest []byte, err e
 		v.SetBool(on)
 		return b, err
 	case opString:
-		var text string
-		b, err = ConsumeString(b, s, &text, c.bound)
-		v.SetString(text)
-		return b, err
+		return c.consumeString(b, s, v)
 	case opOpaque:
-		data := v.Bytes()
-		b, err = ConsumeOpaque(b, s, &data, c.bound)
-		v.SetBytes(data)
-		return b, err
+		return c.consumeOpaque(b, s, v)
 	case opFixedOpaque:
 		return ConsumeFixedOpaque(b, s, v.Bytes())
 	case opTime:
@@ -80,7 +74,10 @@ func (c *codec) consume(b []byte, s *State, v reflect.Value) (rest []byte, err e
 	case opMethod:
 		return v.Addr().Interface().(Unmarshaler).ConsumeXDR(b, s)
 	case opArray:
-		return c.consumeElements(s.prefetch(b, c.minSize), s, v)
+		if b = s.prefetch(b, c.minSize); c.consumeMirrored(b, s, v) {
+			return b[c.minSize:], nil
+		}
+		return c.consumeElements(b, s, v)
 	case opSlice:
 		return c.consumeSlice(b, s, v)
 	case opList:
@@ -92,19 +89,21 @@ func (c *codec) consume(b []byte, s *State, v reflect.Value) (rest []byte, err e
 	case opChain:
 		return c.consumeChain(b, s, v)
 	case opPointer, opOptional:
-		if b, err = c.consumePointer(b, s, v); err != nil || v.IsNil() {
+		var present bool
+		if b, present, err = c.consumePointer(b, s, v); !present {
 			return b, err
 		}
+		if v.IsNil() {
+			v.Set(reflect.New(c.elem.typ))
+		}
 		return c.elem.consume(b, s, v.Elem())
+	case opInterface:
+		return ConsumeValue(b, s, v.Interface())
 	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
-	if c.op == opInterface {
-		b, err = ConsumeValue(b, s, v.Interface())
-	} else {
-		b, err = c.elem.consume(b, s, v)
-	}
+	b, err = c.elem.consume(b, s, v)
 	s.Leave()
 	return b, err
 }
@@ -134,69 +133,120 @@ func (c *codec) setWord(v reflect.Value, word uint32) error {
 }
 
 func (c *codec) consumeFields(b []byte, s *State, v reflect.Value) (rest []byte, err error) {
-	b = s.prefetch(b, c.minSize)
+	if b = s.prefetch(b, c.minSize); c.mirrors != nil && c.consumeMirrored(b, s, v) {
+		return b[c.minSize:], nil
+	}
 	var discriminant int64
 	for i := range c.fields {
 		f := &c.fields[i]
 		fv := v.Field(f.index)
-		if f.tag != nil && !f.present(discriminant) {
+		if f.absent(discriminant) {
 			fv.SetZero()
 			continue
 		}
+		var n int64                // the field's value, if it is a discriminant
 		switch op := f.codec.op; { // the commonest are spared a call
 		case op == opUint32 && len(b) >= 4:
-			fv.SetUint(uint64(binary.BigEndian.Uint32(b)))
-			b = b[4:]
+			n, b = int64(binary.BigEndian.Uint32(b)), b[4:]
+			fv.SetUint(uint64(n))
 		case op == opUint64 && len(b) >= 8:
-			fv.SetUint(binary.BigEndian.Uint64(b))
-			b = b[8:]
+			n, b = int64(binary.BigEndian.Uint64(b)), b[8:]
+			fv.SetUint(uint64(n))
 		case op == opInt32 && len(b) >= 4:
-			fv.SetInt(int64(int32(binary.BigEndian.Uint32(b))))
-			b = b[4:]
+			n, b = int64(int32(binary.BigEndian.Uint32(b))), b[4:]
+			fv.SetInt(n)
+		case op == opBool && len(b) >= 4 && binary.BigEndian.Uint32(b) <= 1:
+			n, b = int64(b[3]), b[4:]
+			fv.SetBool(n == 1)
 		case op == opStruct:
 			b, err = f.codec.consumeFields(b, s, fv)
+		case op == opString:
+			b, err = f.codec.consumeString(b, s, fv)
+		case op == opOpaque:
+			b, err = f.codec.consumeOpaque(b, s, fv)
 		default:
-			b, err = f.codec.consume(b, s, fv)
+			if b, err = f.codec.consume(b, s, fv); err == nil && f.union {
+				n = discriminantOf(fv)
+			}
 		}
 		if err != nil {
 			return b, At(err, f.name)
 		}
-		if f.tag != nil && f.tag.Union {
-			discriminant = discriminantOf(fv)
+		if f.union {
+			discriminant = n
 		}
 	}
 	return b, nil
 }
 
-// consumePointer decodes any flag, and sets v to nil or to a value that the
-// caller then decodes.
-func (c *codec) consumePointer(b []byte, s *State, v reflect.Value) (rest []byte, err error) {
-	if c.op == opOptional {
-		var present bool
-		if b, err = ConsumeBool(b, s, &present); err != nil || !present {
-			v.SetZero()
-			return b, err
-		}
-	}
-	if b, err = s.reserve(b, c.elem.minSize, c.elem.memory); err == nil && v.IsNil() {
-		v.Set(reflect.New(c.elem.typ))
-	}
+func (c *codec) consumeString(b []byte, s *State, v reflect.Value) (rest []byte, err error) {
+	var text string
+	b, err = ConsumeString(b, s, &text, c.bound)
+	v.SetString(text)
 	return b, err
 }
 
+// consumeOpaque gives the small opaques of an array or a list parts of a slab.
+func (c *codec) consumeOpaque(b []byte, s *State, v reflect.Value) (rest []byte, err error) {
+	data := v.Bytes()
+	if cap(data) == 0 && s.repeat && !s.alias && len(b) >= 4 {
+		if n := binary.BigEndian.Uint32(b); 0 < n && n <= maxSlabField && int(n) < len(b) {
+			data = s.Carve(int(n), len(b))
+			s.memory += int64(len(data)) // ConsumeOpaque counts it
+		}
+	}
+	b, err = ConsumeOpaque(b, s, &data, c.bound)
+	v.SetBytes(data)
+	return b, err
+}
+
+// consumePointer decodes any flag, and sets v to nil if no value is present.
+// Otherwise the caller makes and decodes the value.
+func (c *codec) consumePointer(b []byte, s *State, v reflect.Value) (rest []byte, present bool, err error) {
+	if c.op == opOptional {
+		if b, err = ConsumeBool(b, s, &present); err != nil || !present {
+			v.SetZero()
+			return b, false, err
+		}
+	}
+	b, err = s.reserve(b, c.elem.minSize, c.elem.memory)
+	return b, err == nil, err
+}
+
+// consumeChain walks a linked list by a loop. Once the list proves long, its
+// entries are allocated several at a time.
 func (c *codec) consumeChain(b []byte, s *State, v reflect.Value) (rest []byte, err error) {
+	const minBatch, maxBatchBytes = 4, 4 << 10
+	var batch reflect.Value
+	spare := 0 // entries of batch
 	for i := 0; ; i++ {
 		if b, err = c.consumeFields(b, s, v); err != nil {
 			return b, c.atLink(err, i)
 		}
 		next := v.Field(c.link.index)
-		if b, err = c.link.codec.consumePointer(b, s, next); err != nil {
+		var more bool
+		if b, more, err = c.link.codec.consumePointer(b, s, next); err != nil {
 			return b, c.atLink(err, i+1)
-		}
-		if next.IsNil() {
+		} else if !more {
 			return b, nil
 		}
-		v = next.Elem()
+		s.repeat = true
+		if !next.IsNil() {
+			v = next.Elem()
+			continue
+		}
+		if spare == 0 {
+			if n := min(i, int(maxBatchBytes/c.memory), len(b)/int(c.minSize)); n >= minBatch {
+				batch, spare = reflect.MakeSlice(reflect.SliceOf(c.typ), n, n), n
+			}
+		}
+		if spare > 0 {
+			spare--
+			v = batch.Index(spare)
+		} else {
+			v = reflect.New(c.typ).Elem()
+		}
+		next.Set(v.Addr())
 	}
 }
 

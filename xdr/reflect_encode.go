@@ -3,6 +3,7 @@ package xdr
 import (
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 )
@@ -95,10 +96,13 @@ func (c *codec) append(b []byte, v reflect.Value, depth int) ([]byte, error) {
 }
 
 func (c *codec) appendFields(b []byte, v reflect.Value, depth int) (_ []byte, err error) {
+	if c.mirrors != nil {
+		return c.appendMirrored(b, v), nil
+	}
 	var discriminant int64
 	for i := range c.fields {
 		f := &c.fields[i]
-		if f.tag != nil && !f.present(discriminant) {
+		if f.absent(discriminant) {
 			continue
 		}
 		fv := v.Field(f.index)
@@ -117,7 +121,7 @@ func (c *codec) appendFields(b []byte, v reflect.Value, depth int) (_ []byte, er
 		if err != nil {
 			return b, At(err, f.name)
 		}
-		if f.tag != nil && f.tag.Union {
+		if f.union {
 			discriminant = discriminantOf(fv)
 		}
 	}
@@ -125,6 +129,9 @@ func (c *codec) appendFields(b []byte, v reflect.Value, depth int) (_ []byte, er
 }
 
 func (c *codec) appendElements(b []byte, v reflect.Value, depth int) (_ []byte, err error) {
+	if c.mirrors != nil {
+		return c.appendMirrored(b, v), nil
+	}
 	n := v.Len()
 	if c.op == opSlice {
 		if b, err = AppendCount(b, n, c.bound); err != nil {
@@ -132,6 +139,9 @@ func (c *codec) appendElements(b []byte, v reflect.Value, depth int) (_ []byte, 
 		}
 		if c.numbers.suit(v) {
 			return c.numbers.append(b, v), nil
+		}
+		if c.elem.fixed {
+			b = slices.Grow(b, n*int(c.elem.minSize))
 		}
 	}
 	for i := range n {

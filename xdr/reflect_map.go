@@ -3,79 +3,78 @@ package xdr
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"reflect"
 	"slices"
-	"strings"
 )
 
-// A pair is an encoded key and element, with what the key sorts by.
-type pair struct {
-	number     uint64
-	text       string
-	start, end int
-}
-
-// appendMap appends the pairs in the order of their keys. Keys other than
+// appendMap appends the entries in the order of their keys. Keys other than
 // numbers and strings go in the order of their encodings.
 func (c *codec) appendMap(b []byte, v reflect.Value, depth int) (_ []byte, err error) {
-	if b, err = AppendCount(b, v.Len(), c.bound); err != nil || v.Len() == 0 {
+	n := v.Len()
+	if b, err = AppendCount(b, n, c.bound); err != nil || n == 0 {
 		return b, err
 	}
-	base := len(b)
-	pairs := make([]pair, 0, v.Len())
-	key, elem := reflect.New(c.key.typ).Elem(), reflect.New(c.elem.typ).Elem()
-	for it := v.MapRange(); it.Next(); {
+	type entry struct {
+		rank  uint64
+		index int
+	}
+	keys, elems := reflect.MakeSlice(reflect.SliceOf(c.key.typ), n, n), reflect.MakeSlice(reflect.SliceOf(c.elem.typ), n, n)
+	order, starts := make([]entry, n), make([]int, n+1)
+	base := len(b) // the keys are encoded here at first, and then moved aside
+	for i, it := 0, v.MapRange(); it.Next(); i++ {
+		key := keys.Index(i)
 		key.SetIterKey(it)
-		elem.SetIterValue(it)
-		p := rank(key)
-		p.start = len(b) - base
-		if b, err = c.key.append(b, key, depth); err == nil {
-			b, err = c.elem.append(b, elem, depth)
-		}
-		if err != nil {
+		elems.Index(i).SetIterValue(it)
+		if b, err = c.key.append(b, key, depth); err != nil {
 			return b, atKey(err, key)
 		}
-		p.end = len(b) - base
-		pairs = append(pairs, p)
+		order[i], starts[i+1] = entry{rank(key), i}, len(b)-base
 	}
-	if len(pairs) == 1 {
-		return b, nil
-	}
-	unsorted := bytes.Clone(b[base:])
-	slices.SortFunc(pairs, func(p, q pair) int {
-		if order := cmp.Or(cmp.Compare(p.number, q.number), strings.Compare(p.text, q.text)); order != 0 {
-			return order
+	encoded := bytes.Clone(b[base:])
+	encodedKey := func(e entry) []byte { return encoded[starts[e.index]:starts[e.index+1]] }
+	slices.SortFunc(order, func(x, y entry) int {
+		switch {
+		case x.rank != y.rank:
+			return cmp.Compare(x.rank, y.rank)
+		case c.key.op == opString: // past the length, and with it to break a tie
+			x, y := encodedKey(x), encodedKey(y)
+			return cmp.Or(bytes.Compare(x[4:], y[4:]), bytes.Compare(x[:4], y[:4]))
 		}
-		return bytes.Compare(unsorted[p.start:p.end], unsorted[q.start:q.end])
+		return bytes.Compare(encodedKey(x), encodedKey(y))
 	})
 	b = b[:base]
-	for _, p := range pairs {
-		b = append(b, unsorted[p.start:p.end]...)
+	for _, e := range order {
+		if b, err = c.elem.append(append(b, encodedKey(e)...), elems.Index(e.index), depth); err != nil {
+			return b, atKey(err, keys.Index(e.index))
+		}
 	}
 	return b, nil
 }
 
-// rank returns a pair that sorts as key does.
-func rank(key reflect.Value) (p pair) {
+// rank returns a number that sorts as key does, as far as one can.
+func rank(key reflect.Value) uint64 {
 	const sign = 1 << 63
 	switch {
 	case key.Kind() == reflect.String:
-		p.text = key.String()
+		var prefix [8]byte
+		copy(prefix[:], key.String())
+		return binary.BigEndian.Uint64(prefix[:])
 	case key.CanUint():
-		p.number = key.Uint()
+		return key.Uint()
 	case key.CanInt():
-		p.number = uint64(key.Int()) ^ sign
+		return uint64(key.Int()) ^ sign
+	case key.CanFloat() && math.Signbit(key.Float()):
+		return ^math.Float64bits(key.Float())
 	case key.CanFloat():
-		if p.number = math.Float64bits(key.Float()) ^ sign; p.number < sign {
-			p.number ^= sign - 1
-		}
+		return math.Float64bits(key.Float()) ^ sign
 	}
-	return p
+	return 0
 }
 
-// consumeMap empties map v and fills it. Of two pairs with one key, the later
+// consumeMap empties map v and fills it. Of two entries with one key, the later
 // stays.
 func (c *codec) consumeMap(b []byte, s *State, v reflect.Value) (rest []byte, err error) {
 	// A map's header, and the spare slots that it keeps, count as memory.
@@ -88,15 +87,24 @@ func (c *codec) consumeMap(b []byte, s *State, v reflect.Value) (rest []byte, er
 	if b, err = s.reserve(b, 4+n*wire, header+min(n, 1)*minSlots*min(memory, 256)); err != nil {
 		return b, err
 	}
+	var known uint64 // how many entries the input is known to have bytes for
+	if wire > 0 {
+		known = n
+	}
+	if b, err = s.reserve(b, 0, times(known, 2*memory)); err != nil {
+		return b, err
+	}
 	b = b[4:]
 	if v.IsNil() {
-		v.Set(reflect.MakeMap(c.typ))
+		v.Set(reflect.MakeMapWithSize(c.typ, int(known)))
 	}
 	v.Clear()
 	var key, elem reflect.Value
 	for i := range n {
-		if b, err = s.reserve(b, wire, 2*memory); err != nil {
-			return b, err
+		if i >= known {
+			if b, err = s.reserve(b, 0, 2*memory); err != nil {
+				return b, err
+			}
 		}
 		if i == 0 {
 			key, elem = reflect.New(c.key.typ).Elem(), reflect.New(c.elem.typ).Elem()
@@ -114,7 +122,7 @@ func (c *codec) consumeMap(b []byte, s *State, v reflect.Value) (rest []byte, er
 	return b, nil
 }
 
-// atKey records that err happened in the element of a map under key.
+// atKey records that err happened in the entry of a map for key.
 func atKey(err error, key reflect.Value) error {
 	switch {
 	case key.Kind() == reflect.String:

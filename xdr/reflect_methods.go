@@ -51,6 +51,12 @@ func (m method) declaredBy(t reflect.Type) bool {
 	return !isWrapper(found.Func.Pointer())
 }
 
+// misdeclaredBy reports whether t has a method that is m only in name.
+func (m method) misdeclaredBy(t reflect.Type) bool {
+	_, named := m.find(reflect.PointerTo(t))
+	return named && !reflect.PointerTo(t).Implements(m.iface)
+}
+
 // embeddedIn reports whether struct t could inherit m.
 func (m method) embeddedIn(t reflect.Type) bool {
 	for f := range t.Fields() {

@@ -173,9 +173,7 @@ type forwardsGeneric[T any] struct {
 	Cache T
 }
 
-func (v *forwardsGeneric[T]) AppendXDR(b []byte) ([]byte, error) { return v.Doubled.AppendXDR(b) }
-
-func (v forwardsGeneric[T]) XDRSize() int { return 4 }
+func (v forwardsGeneric[T]) AppendXDR(b []byte) ([]byte, error) { return v.Doubled.AppendXDR(b) }
 
 func (v *forwardsGeneric[T]) ConsumeXDR(b []byte, s *xdr.State) ([]byte, error) {
 	return v.Doubled.ConsumeXDR(b, s)
@@ -189,6 +187,27 @@ func TestDeclaredMethodsWinOverInherited(t *testing.T) {
 	if head, tail, err := (xdr.Options{}).AppendHead(nil, v); err != nil || tail != nil || !bytes.Equal(head, marshal(t, v)) {
 		t.Errorf("AppendHead used the inherited method: %.16x, %v", head, err)
 	}
+}
+
+type misdeclared int32
+
+func (misdeclared) AppendXDR(b []byte) []byte { return b }
+
+func TestMethodWithWrongSignature(t *testing.T) {
+	_, err := xdr.Marshal(withTag(misdeclared(1), ""))
+	wantError(t, err, xdr.ErrUnsupported, "F: unsupported type: xdr_test.misdeclared has the method of xdr.Marshaler")
+}
+
+// delegates reaches its own method again by way of reflection.
+type delegates struct{ Kids []delegates }
+
+func (v *delegates) ConsumeXDR(b []byte, s *xdr.State) ([]byte, error) {
+	return xdr.ConsumeValue(b, s, &v.Kids)
+}
+
+func TestConsumeValueCountsDepth(t *testing.T) {
+	roundTrip(t, delegates{[]delegates{{}, {}}}, wire("2 0 0"))
+	wantError(t, xdr.Unmarshal(bytes.Repeat(wire("1"), 20_000), new(delegates)), xdr.ErrDepth, "at offset 40000")
 }
 
 type binaryOnly struct{ N int32 }

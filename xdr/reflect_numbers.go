@@ -27,7 +27,7 @@ var numberSlices = map[reflect.Type]*numbers{
 		}
 	}, func(b []byte, v []float32) {
 		for i := range v {
-			v[i] = math.Float32frombits(binary.BigEndian.Uint32(b[4*i:]))
+			v[i] = math.Float32frombits(binary.BigEndian.Uint32(b[4*i : 4*i+4]))
 		}
 	}),
 	reflect.TypeFor[float64](): newNumbers(8, func(b []byte, v []float64) {
@@ -36,7 +36,7 @@ var numberSlices = map[reflect.Type]*numbers{
 		}
 	}, func(b []byte, v []float64) {
 		for i := range v {
-			v[i] = math.Float64frombits(binary.BigEndian.Uint64(b[8*i:]))
+			v[i] = math.Float64frombits(binary.BigEndian.Uint64(b[8*i : 8*i+8]))
 		}
 	}),
 }
@@ -89,12 +89,12 @@ func put64[T int64 | uint64](b []byte, v []T) {
 
 func get32[T int32 | uint32](b []byte, v []T) {
 	for i := range v {
-		v[i] = T(binary.BigEndian.Uint32(b[4*i:]))
+		v[i] = T(binary.BigEndian.Uint32(b[4*i : 4*i+4]))
 	}
 }
 
 func get64[T int64 | uint64](b []byte, v []T) {
 	for i := range v {
-		v[i] = T(binary.BigEndian.Uint64(b[8*i:]))
+		v[i] = T(binary.BigEndian.Uint64(b[8*i : 8*i+8]))
 	}
 }

@@ -138,6 +138,8 @@ func TestMapsAreSorted(t *testing.T) {
 		{map[int]bool{1: true, -1: false, 0: true}, "3 ffffffff 0 0 1 1 1"},
 		{map[uint64]uint8{1 << 63: 1, 2: 2}, "2 0 2 2 80000000 0 1"},
 		{map[string][]int{"b": {1}, "aa": {2}, "": nil}, "3 0 0 2 61610000 1 2 1 62000000 1 1"},
+		{map[string]struct{}{"a\x00": {}, "a": {}}, "2 1 61000000 2 61000000"},
+		{map[string]struct{}{"12345678b": {}, "12345678aa": {}}, "2 a 31323334 35363738 61610000 9 31323334 35363738 62000000"},
 		{map[float32]struct{}{1: {}, -1: {}, -2: {}, 0: {}}, "4 c0000000 bf800000 0 3f800000"},
 		{map[[2]uint32]color{{2, 0}: 1, {1, 9}: 0, {1, 3}: -1}, "3 1 3 ffffffff 1 9 0 2 0 1"},
 		{map[bool]map[int]int{true: {2: 0, 1: 0}, false: {}}, "2 0 0 1 2 1 0 2 0"},
@@ -312,4 +314,53 @@ func TestManyTypesAtOnce(t *testing.T) {
 		})
 	}
 	wg.Wait()
+}
+
+func TestFixedStructs(t *testing.T) {
+	type (
+		flag  bool
+		ratio float32
+	)
+	type fixed struct {
+		A     int32
+		B     time.Duration
+		Inner [2]struct {
+			C uint32
+			D flag
+		}
+		E  ratio
+		F  float64
+		ID [3]byte
+		G  uint64
+	}
+	v := fixed{A: -1, B: -2, E: 1, F: 1, ID: [3]byte{1, 2, 3}, G: 4}
+	v.Inner[0].C, v.Inner[1].C, v.Inner[1].D = 5, 6, true
+	const text = "ffffffff ffffffff fffffffe 5 0 6 1 3f800000 3ff00000 0 01020300 0 4"
+	roundTrip(t, v, wire(text))
+	var got fixed
+	if err := xdr.Unmarshal(wire(text), &got); err != nil || got != v {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for offset, want := range map[int]error{19: xdr.ErrBool, 43: xdr.ErrPadding} {
+		b := wire(text)
+		b[offset] = 2
+		wantError(t, failure(t, xdr.Options{Strict: true}, b, func() any { return new(fixed) }), want, "")
+	}
+	partly := struct {
+		A, B, C, D, E int32
+		own           int32
+	}{own: 9}
+	if err := xdr.Unmarshal(wire("1 2 3 4 5"), &partly); err != nil || partly.E != 5 || partly.own != 9 {
+		t.Errorf("got %+v, %v", partly, err)
+	}
+}
+
+func TestSmallOpaquesStayApart(t *testing.T) {
+	var got [][]byte
+	if err := xdr.Unmarshal(wire("2 1 61000000 1 62000000"), &got); err != nil {
+		t.Fatal(err)
+	}
+	if grown := append(got[0], 'x'); string(grown) != "ax" || string(got[1]) != "b" {
+		t.Errorf("appending to the first gave %q and %q", grown, got[1])
+	}
 }

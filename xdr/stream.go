@@ -78,7 +78,7 @@ func (d *Decoder) Reset(r io.Reader) {
 func (d *Decoder) Decode(v any) error {
 	d.state, d.read, d.lent, d.err = *d.options.State(nil), 0, 0, nil
 	d.state.stream = d
-	rest, err := ConsumeValue(nil, &d.state, v)
+	rest, err := rootOf(v).consume(nil, &d.state, v)
 	if cap(d.buf) > maxIdleBuffer {
 		d.buf = nil
 	}
