@@ -1,0 +1,116 @@
+package rpcgen
+
+import (
+	"strings"
+
+	"github.com/oncrpc/oncrpc/internal/schema"
+)
+
+func (g *generator) consumeHead(d *schema.Def) {
+	g.doc("", "ConsumeXDR decodes v from the front of b and returns the rest.")
+	g.line("func (v *%s) ConsumeXDR(b []byte, s *@xdr.State) (_ []byte, err error) {", g.ref(d))
+}
+
+func (g *generator) decodeMethod(d *schema.Def, plan []step) {
+	g.consumeHead(d)
+	if g.layout.Shape(d.Type).Allocates || g.layout.Slot(d) {
+		g.line("s = s.OrDefault(b)")
+	}
+	if g.layout.Recursive(d) {
+		g.line("if err = s.Enter(); err != nil {\nreturn b, err\n}")
+	}
+	g.decode(plan)
+	if g.layout.Recursive(d) {
+		g.line("s.Leave()")
+	}
+	g.line("return b, nil\n}")
+}
+
+func (g *generator) decode(steps []step) {
+	for _, s := range steps {
+		g.decodeStep(s)
+	}
+}
+
+func (g *generator) decodeStep(s step) {
+	switch s.op {
+	case opScalar:
+		if s.typ.Kind == schema.Enum {
+			g.tryDecode(s.at, "@xdr.ConsumeEnum(b, s, %s)", s.at.address())
+		} else {
+			g.tryDecode(s.at, "@xdr.Consume%s(b, s, %s)", primitives[s.typ.Kind], basicAddress(s))
+		}
+	case opFixedOpaque:
+		g.tryDecode(s.at, "@xdr.ConsumeFixedOpaque(b, s, %s[:])", s.at.operand())
+	case opBytes:
+		family := "@xdr.Consume"
+		if g.Specialize {
+			family = "@specialized.Consume"
+		}
+		g.tryDecode(s.at, family+"%s(b, s, %s, %s)", primitives[s.typ.Kind], basicAddress(s), g.bound(s.typ))
+	case opCall:
+		g.tryDecode(s.at, "%s.ConsumeXDR(b, s)", s.at.operand())
+	case opRepeat:
+		g.loop(s, g.decode)
+	case opArray:
+		g.tryDecode(s.at, "@xdr.ConsumeCount(b, s, %s, %s, %d)", s.at.address(), g.bound(s.typ), g.minSize(s.typ.Elem))
+		g.loop(s, g.decode)
+	case opVector:
+		g.tryDecode(s.at, "@specialized.ConsumeArray%d(b, s, %s, %s)", 8*s.shape.Word, s.at.address(), g.bound(s.typ))
+	case opOptional:
+		g.tryDecode(s.at, "@xdr.ConsumeOptional(b, s, %s, %d)", s.at.address(), g.minSize(s.typ.Elem))
+		if len(s.body) > 0 {
+			g.line("if %s != nil {", s.at.value())
+			g.decode(s.body)
+			g.line("}")
+		}
+	case opList:
+		g.decodeList(s)
+	case opSwitch:
+		g.cases(s, func(a arm) { g.decodeArm(s, a) }, func() { g.line("return b, %s", g.noArm(s)) })
+	case opRun:
+		g.decodeRun(s, g.describe(s.body), func() { g.get(s.body, window{}) })
+	}
+}
+
+func (g *generator) minSize(t *schema.Type) int { return g.layout.Shape(t).Size }
+
+// tryDecode prints a call that decodes the part at p.
+func (g *generator) tryDecode(p place, call string, args ...any) {
+	g.line("if b, err = "+call+"; err != nil {", args...)
+	g.line("return b, %s\n}", g.located("err", p))
+}
+
+func (g *generator) decodeList(s step) {
+	i, link := s.at.local("i"), "Link"
+	if s.typ.Kind == schema.Chain {
+		link = "ChainLink"
+	}
+	g.line("for %s := 0; ; %[1]s++ {", i)
+	g.tryDecode(s.at.element(s.typ.Kind), "@xdr.Consume%s(b, s, %s, %s, %d)", link, s.at.address(), i, g.minSize(s.typ.Elem))
+	g.line("if %s == len(%s) {\nbreak\n}", i, s.at.value())
+	g.decode(s.body)
+	g.line("}")
+}
+
+// decodeArm decodes one arm of s and clears the others.
+func (g *generator) decodeArm(s step, a arm) {
+	switch slot := s.at.operand() + ".arm"; {
+	case !g.layout.Slot(s.named):
+		var fields, zeros []string
+		for _, other := range s.arms {
+			if other.Arm != a.Arm && other.Type.Kind != schema.Void {
+				fields, zeros = append(fields, other.at.value()), append(zeros, g.zero(other.Type))
+			}
+		}
+		if len(fields) > 0 {
+			g.line("%s = %s", strings.Join(fields, ", "), strings.Join(zeros, ", "))
+		}
+	case a.Type.Kind == schema.Void:
+		g.line("%s = nil", slot)
+	default:
+		g.line("var %s *%s", a.at.expr, g.goType(a.Type))
+		g.tryDecode(a.at, "@xdr.ConsumeArm(b, s, &%s, &%s, %d)", slot, a.at.expr, g.minSize(a.Type))
+	}
+	g.decode(a.body)
+}

@@ -1,0 +1,146 @@
+package rpcgen
+
+import (
+	"github.com/oncrpc/oncrpc/internal/schema"
+)
+
+// A generic encoder appends to b. A specialized one fills b, the room that is
+// left, from the front. Either way a step leaves b ready for the next.
+
+func (g *generator) appendDoc() { g.doc("", "AppendXDR appends the XDR encoding of v to b.") }
+
+func (g *generator) encodeMethods(d *schema.Def, plan []step) {
+	name, deep := g.ref(d), g.deep(d)
+	method, parameter, argument := "AppendXDR", "", ""
+	g.appendDoc()
+	if deep {
+		method, parameter, argument = "AppendXDRDepth", ", depth int", ", depth"
+		g.line("func (v *%s) AppendXDR(b []byte) ([]byte, error) {\nreturn v.AppendXDRDepth(b, @xdr.DefaultMaxDepth)\n}", name)
+		g.doc("", "AppendXDRDepth is AppendXDR with a limit on nesting.")
+	}
+	if g.Specialize {
+		size := "v.XDRSize()"
+		if deep {
+			size = g.use("v.sizeXDR(new(@xdr.Depth(depth)))")
+		}
+		g.line("func (v *%s) %s(b []byte%s) ([]byte, error) {", name, method, parameter)
+		g.line("rest, err := v.fillXDR(b[len(b):cap(b)]%s)", argument)
+		g.line("if err == @io.ErrShortBuffer {\nb = @specialized.Grow(b, %s)", size)
+		g.line("rest, err = v.fillXDR(b[len(b):cap(b)]%s)\n}", argument)
+		g.line("return @specialized.Filled(b, rest, err)\n}\n")
+		method = "fillXDR"
+	}
+	g.line("func (v *%s) %s(b []byte%s) (_ []byte, err error) {", name, method, parameter)
+	if g.layout.Recursive(d) {
+		g.line("if depth--; depth < 0 {\nreturn nil, @xdr.ErrDepth\n}")
+	}
+	g.encode(plan)
+	g.line("return b, nil\n}")
+}
+
+func (g *generator) encode(steps []step) {
+	for _, s := range steps {
+		g.encodeStep(s)
+	}
+}
+
+func (g *generator) encodeStep(s step) {
+	family := "@xdr.Append"
+	if g.Specialize {
+		family = "@specialized.Fill"
+	}
+	switch s.op {
+	case opScalar:
+		g.line("b = @xdr.Append%s(b, %s)", primitives[s.typ.Kind], basicValue(s))
+	case opFixedOpaque:
+		g.line("b = @xdr.AppendFixedOpaque(b, %s[:])", s.at.operand())
+	case opBytes:
+		g.tryEncode(s.at, family+"%s(b, %s, %s)", primitives[s.typ.Kind], basicValue(s), g.bound(s.typ))
+	case opCall:
+		g.encodeCall(s)
+	case opRepeat:
+		g.loop(s, g.encode)
+	case opArray:
+		g.tryEncode(s.at, family+"Count(b, len(%s), %s)", s.at.value(), g.bound(s.typ))
+		g.loop(s, g.encode)
+	case opVector:
+		g.tryEncode(s.at, "@specialized.FillArray%d(b, %s, %s)", 8*s.shape.Word, s.at.value(), g.bound(s.typ))
+	case opOptional:
+		g.encodeFlag(s.at.value() + " != nil")
+		if len(s.body) > 0 {
+			g.line("if %s != nil {", s.at.value())
+			g.encode(s.body)
+			g.line("}")
+		}
+	case opList:
+		g.encodeList(s)
+	case opSwitch:
+		g.cases(s, func(a arm) { g.encodeArm(s, a) }, func() { g.line("return nil, %s", g.noArm(s)) })
+	case opRun:
+		g.needRoom(s.shape.Size)
+		g.put(s.body, window{})
+		g.line("b = b[%d:]", s.shape.Size)
+	}
+}
+
+// tryEncode prints a call that codes the part at p and can fail.
+func (g *generator) tryEncode(p place, call string, args ...any) {
+	g.line("if b, err = "+call+"; err != nil {", args...)
+	g.line("return nil, %s\n}", g.located("err", p))
+}
+
+func (g *generator) encodeCall(s step) {
+	method, argument := "AppendXDR", ""
+	if g.deep(s.named) {
+		method, argument = "AppendXDRDepth", ", depth"
+	}
+	if g.Specialize && g.imported[s.named.Declared()] != nil {
+		g.tryEncode(s.at, "@specialized.Fill(b, %s.AppendXDR)", s.at.operand())
+		return
+	} else if g.Specialize {
+		method = "fillXDR"
+	}
+	g.tryEncode(s.at, "%s.%s(b%s)", s.at.operand(), method, argument)
+}
+
+func (g *generator) needRoom(size int) {
+	g.line("if len(b) < %d {\nreturn nil, @io.ErrShortBuffer\n}", size)
+}
+
+func (g *generator) encodeFlag(value string) {
+	if g.Specialize {
+		g.needRoom(4)
+		g.line("@specialized.PutBool(b, %s)\nb = b[4:]", value)
+	} else {
+		g.line("b = @xdr.AppendBool(b, %s)", value)
+	}
+}
+
+func (g *generator) encodeList(s step) {
+	list, i := s.at.value(), s.at.local("i")
+	if s.typ.Kind == schema.Chain {
+		g.line("if len(%s) == 0 {\nreturn nil, %s\n}", list, g.located(g.use("@xdr.Invalid(@xdr.ErrBound, 0)"), s.at))
+		g.line("for %s := range %s {", i, list)
+		g.encode(s.body)
+		g.encodeFlag(i + " < len(" + list + ")-1")
+		g.line("}")
+		return
+	}
+	if len(s.body) == 0 {
+		g.line("for range %s {", list)
+	} else {
+		g.line("for %s := range %s {", i, list)
+	}
+	g.encodeFlag("true")
+	g.encode(s.body)
+	g.line("}")
+	g.encodeFlag("false")
+}
+
+func (g *generator) encodeArm(s step, a arm) {
+	if a.Type.Kind != schema.Void && g.layout.Slot(s.named) {
+		g.line("%s, _ := %s.arm.(*%s)", a.at.expr, s.at.operand(), g.goType(a.Type))
+		g.line("if %s == nil {\nreturn nil, %s\n}", a.at.expr, g.located(g.use("@xdr.ErrArm"), a.at))
+	}
+	g.encode(a.body)
+}

@@ -1,0 +1,123 @@
+package rpcgen
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/oncrpc/oncrpc/internal/schema"
+)
+
+func (g *generator) sizeMethods(d *schema.Def, plan []step) {
+	name := g.ref(d)
+	g.doc("", "XDRSize returns the length of the XDR encoding of v.")
+	if g.deep(d) {
+		g.line("func (v *%s) XDRSize() int { return v.sizeXDR(new(@xdr.Depth(@xdr.DefaultMaxDepth))) }\n", name)
+		g.line("func (v *%s) sizeXDR(depth *@xdr.Depth) int {", name)
+	} else if sum, rest := g.sum(plan); len(rest) == 0 && len(sum) < 40 {
+		g.line("func (v *%s) XDRSize() int { return %s }", name, sum)
+		return
+	} else {
+		g.line("func (v *%s) XDRSize() int {", name)
+	}
+	if g.layout.Recursive(d) {
+		g.line("if !depth.Enter() {\nreturn 0\n}")
+	}
+	sum, rest := g.sum(plan)
+	g.line("n := %s", sum)
+	g.sizeStatements(rest)
+	if g.layout.Recursive(d) {
+		g.line("depth.Leave()")
+	}
+	g.line("return n\n}")
+}
+
+// sum returns an expression for as much of the size of steps as it can, and
+// the steps whose bodies need a statement.
+func (g *generator) sum(steps []step) (sum string, rest []step) {
+	var terms []string
+	constant := 0
+	for _, s := range steps {
+		value := s.at.value()
+		switch {
+		case s.shape.Fixed:
+			constant += s.shape.Size
+		case s.op == opBytes:
+			terms = append(terms, g.use("@xdr.SizeBytes(len(")+value+"))")
+		case s.op == opCall && g.deep(s.named):
+			terms = append(terms, s.at.operand()+".sizeXDR(depth)")
+		case s.op == opCall:
+			terms = append(terms, s.at.operand()+".XDRSize()")
+		case s.op == opArray, s.op == opList:
+			if s.typ.Kind != schema.Chain {
+				constant += 4
+			}
+			each, element := 0, g.layout.Shape(s.typ.Elem)
+			if s.op == opList {
+				each = 4
+			}
+			if element.Fixed {
+				each += element.Size
+			} else {
+				rest = append(rest, s)
+			}
+			if each > 0 {
+				terms = append(terms, fmt.Sprintf("%d*len(%s)", each, value))
+			}
+		case s.op == opOptional:
+			constant += 4
+			fallthrough
+		default:
+			rest = append(rest, s)
+		}
+	}
+	if constant > 0 || len(terms) == 0 {
+		terms = append([]string{strconv.Itoa(constant)}, terms...)
+	}
+	return wrap(terms, " +"), rest
+}
+
+// size prints statements that add the size of steps to n.
+func (g *generator) size(steps []step) {
+	sum, rest := g.sum(steps)
+	if sum != "0" {
+		g.line("n += %s", sum)
+	}
+	g.sizeStatements(rest)
+}
+
+func (g *generator) sizeStatements(steps []step) {
+	for _, s := range steps {
+		switch s.op {
+		case opOptional:
+			g.sizeIf(s.at.value()+" != nil", s.body)
+		case opSwitch:
+			g.sizeSwitch(s)
+		default:
+			g.loop(s, g.size)
+		}
+	}
+}
+
+func (g *generator) sizeIf(condition string, steps []step) {
+	if len(steps) > 0 {
+		g.line("if %s {", condition)
+		g.size(steps)
+		g.line("}")
+	}
+}
+
+func (g *generator) sizeSwitch(s step) {
+	code := g.capture(func() {
+		g.cases(s, func(a arm) {
+			if len(a.body) > 0 && g.layout.Slot(s.named) && !g.layout.Shape(a.Type).Fixed {
+				g.sizeIf(fmt.Sprintf("%s, ok := %s.arm.(*%s); ok", a.at.expr, s.at.operand(), g.goType(a.Type)), a.body)
+			} else {
+				g.size(a.body)
+			}
+		}, nil)
+	})
+	if strings.Contains(code, "n += ") {
+		g.buf.WriteString(code)
+	}
+}

@@ -1,0 +1,145 @@
+// Package specialized is the run-time support for code that rpcgen -specialize
+// generates: byte swapping with vector instructions, and strings that share one
+// allocation. It holds all of the module's unsafe code and assembly. Programs
+// have no need to call it themselves.
+//
+// The kernels use AVX2 on amd64 and NEON on arm64. Other processors, and builds
+// with the purego tag, get plain Go.
+//
+// A specialized encoder fills the spare capacity of its buffer from the front,
+// without measuring the value first. The Fill functions here work the same way:
+// each takes the room that is left and returns what remains of it, or
+// [io.ErrShortBuffer]. Only then is the value measured and the buffer grown.
+package specialized
+
+import (
+	"encoding/binary"
+	"io"
+	"unsafe"
+
+	"github.com/oncrpc/oncrpc/xdr"
+)
+
+// Grow returns b with room for n more bytes, allocating at most once.
+func Grow(b []byte, n int) []byte {
+	if n <= cap(b)-len(b) {
+		return b
+	}
+	grown := make([]byte, len(b), max(len(b)+n, 2*cap(b)))
+	copy(grown, b)
+	return grown
+}
+
+// Extend returns b made n bytes longer, and those bytes.
+func Extend(b []byte, n int) (longer, added []byte) {
+	b = Grow(b, n)
+	return b[:len(b)+n], b[len(b):][:n]
+}
+
+// Filled returns b with what an encoder has put in its spare capacity, given
+// the results of that encoder.
+func Filled(b, rest []byte, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	return b[:cap(b)-len(rest)], nil
+}
+
+// PutBool writes a bool to the first four bytes of b.
+func PutBool(b []byte, v bool) {
+	var word uint32
+	if v {
+		word = 1
+	}
+	binary.BigEndian.PutUint32(b, word)
+}
+
+// Put32 writes the elements of v to b, which must have room for them. T must
+// consist of 32-bit numbers and nothing else.
+func Put32[T any](b []byte, v []T) {
+	size := sizeOf(v)
+	swap32(data(b[:size]), data(v), size)
+}
+
+// Put64 is [Put32] for 64-bit numbers.
+func Put64[T any](b []byte, v []T) {
+	size := sizeOf(v)
+	swap64(data(b[:size]), data(v), size)
+}
+
+// FillArray32 writes an array of at most bound elements. T must consist of
+// 32-bit numbers and nothing else.
+func FillArray32[T any](b []byte, v []T, bound uint32) (rest []byte, err error) {
+	size := sizeOf(v)
+	if uint64(len(v)) > uint64(bound) || size > len(b)-4 {
+		return nil, fillError(len(v), bound)
+	}
+	binary.BigEndian.PutUint32(b, uint32(len(v)))
+	swap32(data(b[4:]), data(v), size)
+	return b[4+size:], nil
+}
+
+// FillArray64 is [FillArray32] for 64-bit numbers.
+func FillArray64[T any](b []byte, v []T, bound uint32) (rest []byte, err error) {
+	size := sizeOf(v)
+	if uint64(len(v)) > uint64(bound) || size > len(b)-4 {
+		return nil, fillError(len(v), bound)
+	}
+	binary.BigEndian.PutUint32(b, uint32(len(v)))
+	swap64(data(b[4:]), data(v), size)
+	return b[4+size:], nil
+}
+
+// FillCount writes the length of an array of at most bound elements.
+func FillCount(b []byte, n int, bound uint32) (rest []byte, err error) {
+	if uint64(n) > uint64(bound) || len(b) < 4 {
+		return nil, fillError(n, bound)
+	}
+	binary.BigEndian.PutUint32(b, uint32(n))
+	return b[4:], nil
+}
+
+// FillOpaque writes an opaque of at most bound bytes.
+func FillOpaque(b, v []byte, bound uint32) (rest []byte, err error) {
+	return FillString(b, *(*string)(unsafe.Pointer(&v)), bound)
+}
+
+// FillString writes a string of at most bound bytes.
+func FillString(b []byte, v string, bound uint32) (rest []byte, err error) {
+	size := 4 + (uint(len(v))+3)&^3
+	if uint64(len(v)) > uint64(bound) || size > uint(len(b)) {
+		return nil, fillError(len(v), bound)
+	}
+	// The last word goes first: what the rest leaves of it is the padding.
+	*(*[4]byte)(unsafe.Add(data(b), size-4)) = [4]byte{}
+	binary.BigEndian.PutUint32((*[4]byte)(data(b))[:], uint32(len(v)))
+	if len(v) > maxShortCopy {
+		copy(b[4:], v)
+	} else if len(v) > 0 {
+		copyShort(unsafe.Add(data(b), 4), unsafe.Pointer(unsafe.StringData(v)), len(v))
+	}
+	return b[size:], nil
+}
+
+// Fill writes a value of another package with its AppendXDR method.
+func Fill(b []byte, appendXDR func([]byte) ([]byte, error)) (rest []byte, err error) {
+	out, err := appendXDR(b[:0:len(b)])
+	switch {
+	case err != nil:
+		return nil, err
+	case len(out) > len(b):
+		return nil, io.ErrShortBuffer
+	case data(out) != data(b):
+		copy(b, out)
+	}
+	return b[len(out):], nil
+}
+
+// fillError says why something of length n was not written.
+func fillError(n int, bound uint32) error {
+	if uint64(n) <= uint64(bound) {
+		return io.ErrShortBuffer
+	}
+	_, err := xdr.AppendCount(nil, n, bound)
+	return err
+}
