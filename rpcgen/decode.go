@@ -69,7 +69,12 @@ func (g *generator) decodeStep(s step) {
 	case opSwitch:
 		g.cases(s, func(a arm) { g.decodeArm(s, a) }, func() { g.line("return b, %s", g.noArm(s)) })
 	case opRun:
-		g.decodeRun(s, g.describe(s.body), func() { g.get(s.body, window{}) })
+		g.decodeRun(s, g.describe(s.body), func() {
+			if len(s.body) > 1 {
+				g.line("_ = b[%d]", s.shape.Size-1)
+			}
+			g.get(s.body, window{})
+		})
 	}
 }
 

@@ -165,7 +165,7 @@ func (g *generator) decodeRun(run step, fields string, get func()) {
 		indexes += ", " + i
 	}
 	g.line("if len(b) < %d {", size)
-	g.line("if b, err = @specialized.Need(b, s, %d, %s%s); len(b) < %[1]d || err != nil {\nreturn b, err\n}\n}", size, fields, indexes)
+	g.line("if b, err = @specialized.Need(b, s, %d, %s%s); err != nil {\nreturn b, err\n}\n}", size, fields, indexes)
 	get()
 	if run.shape.Checked {
 		g.line("if s.Strict() {")

@@ -27,7 +27,7 @@ func (o Options) State(input []byte) *State {
 // value count against one limit.
 func (s *State) OrDefault(input []byte) *State {
 	if s == nil || !s.ready {
-		return &State{ready: true, depth: DefaultMaxDepth, memory: max(minMemoryLimit, memoryPerInputByte*int64(len(input)))}
+		return &State{ready: true, depth: DefaultMaxDepth, memory: defaultMemory(int64(len(input)))}
 	}
 	return s
 }
@@ -65,6 +65,9 @@ func (s *State) Leave() { s.depth++ }
 // inputs are accepted whatever they are decoded into.
 func (s *State) reserve(b []byte, wire, memory uint64) (_ []byte, err error) {
 	if wire > uint64(len(b)) {
+		if s.stream != nil && s.stream.refuses(memory) {
+			return b, asError(ErrMemory)
+		}
 		if b, err = s.Need(b, wire); err != nil {
 			return b, err
 		}

@@ -14,6 +14,8 @@
 // and memory are limited.
 package xdr
 
+import "math"
+
 // A Marshaler can append its XDR encoding to b.
 type Marshaler interface {
 	AppendXDR(b []byte) ([]byte, error)
@@ -89,5 +91,9 @@ func (o Options) maxMemory(inputLen int64) int64 {
 	if o.MaxMemory > 0 {
 		return int64(o.MaxMemory)
 	}
-	return max(minMemoryLimit, memoryPerInputByte*inputLen)
+	return defaultMemory(inputLen)
+}
+
+func defaultMemory(inputLen int64) int64 {
+	return min(max(minMemoryLimit, memoryPerInputByte*inputLen), math.MaxInt)
 }
