@@ -8,27 +8,26 @@ import (
 
 // Inlining trades code size for calls. The budgets are in the units of cost.
 const (
-	maxInlineCost  = 8  // of one type that is inlined
-	functionBudget = 32 // that inlining may add to one function
-	maxUnroll      = 4  // elements of a fixed array that get a statement each
+	inlineBudget     = 5  // for a type that is coded once
+	loopInlineBudget = 20 // for a type in a loop, where the call would be repeated
+	maxUnroll        = 4  // elements of a fixed array that get a statement each
 )
 
 // specialize returns the plan of d after all passes.
 func (g *generator) specialize(d *schema.Def) []step {
-	budget := functionBudget
-	steps := g.inline(g.plan(d, receiver), &budget)
+	steps := g.inline(g.plan(d, receiver))
 	steps = rewrite(steps, g.vectorize)
 	steps = rewrite(steps, unroll)
 	return fuse(steps)
 }
 
-// inline replaces calls of small types with their steps, until the budget is spent.
-func (g *generator) inline(steps []step, budget *int) []step {
+// inline replaces calls of small types with their steps.
+func (g *generator) inline(steps []step) []step {
 	return rewrite(steps, func(steps []step) []step {
 		var out []step
 		for _, s := range steps {
-			if s.op == opCall && g.spendOn(s.named, budget) {
-				out = append(out, g.inline(g.plan(s.named, s.at), budget)...)
+			if s.op == opCall && g.inlines(s) {
+				out = append(out, g.inline(g.plan(s.named, s.at))...)
 			} else {
 				out = append(out, s)
 			}
@@ -37,28 +36,25 @@ func (g *generator) inline(steps []step, budget *int) []step {
 	})
 }
 
-// spendOn reports whether to inline d, and takes its cost from the budget.
-func (g *generator) spendOn(d *schema.Def, budget *int) bool {
-	if g.imported[d.Declared()] != nil {
+// inlines reports whether to inline the opCall s.
+func (g *generator) inlines(s step) bool {
+	switch {
+	case g.imported[s.named.Declared()] != nil:
 		// Its package may have no PutXDR to call, or a slot that is hidden.
-		return g.layout.Shape(d.Type).Fixed
-	}
-	if g.layout.Recursive(d) {
+		return s.shape.Fixed
+	case g.layout.Recursive(s.named):
 		return false
+	case len(s.at.indexes) > 0 && !s.shape.Fixed:
+		return g.inlinedCost(s.named) <= loopInlineBudget
 	}
-	growth := g.inlinedCost(d) - 1
-	if growth > 0 && (growth >= maxInlineCost || growth > *budget) {
-		return false
-	}
-	*budget -= growth
-	return true
+	return g.inlinedCost(s.named) <= inlineBudget
 }
 
-// inlinedCost returns the cost of the plan of d, without what it may call.
+// inlinedCost returns the cost of d with the small types inside it inlined.
 func (g *generator) inlinedCost(d *schema.Def) int {
 	n, ok := g.costs[d]
 	if !ok {
-		n = cost(g.plan(d, receiver))
+		n = cost(g.inline(g.plan(d, receiver)))
 		g.costs[d] = n
 	}
 	return n

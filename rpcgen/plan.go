@@ -199,13 +199,17 @@ func rewrite(steps []step, f func([]step) []step) []step {
 	return f(steps)
 }
 
-// cost measures how much code the steps make.
+// cost measures how much code the steps make. A fixed step is one statement,
+// and any other brings its error handling.
 func cost(steps []step) int {
-	n := len(steps)
+	n := 0
 	for _, s := range steps {
-		n += cost(s.body) + len(s.arms)/2
+		n += 1 + cost(s.body)
+		if !s.shape.Fixed {
+			n++
+		}
 		for _, a := range s.arms {
-			n += cost(a.body)
+			n += 1 + cost(a.body)
 		}
 	}
 	return n

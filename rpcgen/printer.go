@@ -159,7 +159,7 @@ func (p *printer) importBlock() string {
 	var standard, other string
 	for _, importPath := range slices.Sorted(maps.Keys(p.imports)) {
 		name, line := p.imports[importPath], strconv.Quote(importPath)+"\n"
-		if knownPackages[name] != importPath {
+		if knownPackages[name] != importPath && name != importPath {
 			line = name + " " + line
 		}
 		if root, _, _ := strings.Cut(importPath, "/"); path.Ext(root) == "" {

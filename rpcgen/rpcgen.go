@@ -48,6 +48,9 @@ type Options struct {
 	// Imports maps .x files to the Go packages that rpcgen made of them. The
 	// output refers to their constants and types and does not repeat them.
 	Imports map[string]string
+	// ImportPath is where the samples import the generated package from. If
+	// empty, they are part of that package.
+	ImportPath string
 	// Parts selects what to print. Zero means everything.
 	Parts Parts
 }

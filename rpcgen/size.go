@@ -2,8 +2,8 @@ package rpcgen
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/oncrpc/oncrpc/internal/schema"
 )
@@ -64,9 +64,12 @@ func (g *generator) sum(steps []step) (sum string, rest []step) {
 			if each > 0 {
 				terms = append(terms, fmt.Sprintf("%d*len(%s)", each, value))
 			}
+		case s.op == opSwitch && !slices.ContainsFunc(s.arms, func(a arm) bool { return len(a.body) > 0 }):
 		case s.op == opOptional:
 			constant += 4
-			fallthrough
+			if len(s.body) > 0 {
+				rest = append(rest, s)
+			}
 		default:
 			rest = append(rest, s)
 		}
@@ -92,32 +95,35 @@ func (g *generator) sizeStatements(steps []step) {
 		case opOptional:
 			g.sizeIf(s.at.value()+" != nil", s.body)
 		case opSwitch:
-			g.sizeSwitch(s)
+			g.cases(s, func(a arm) { g.sizeArm(s, a) }, nil)
 		default:
-			g.loop(s, g.size)
+			if g.sizeVaries(s.body) {
+				g.loop(s, g.size)
+			} else {
+				sum, _ := g.sum(s.body)
+				g.line("n += %s * len(%s)", sum, s.at.value())
+			}
 		}
 	}
 }
 
-func (g *generator) sizeIf(condition string, steps []step) {
-	if len(steps) > 0 {
-		g.line("if %s {", condition)
-		g.size(steps)
-		g.line("}")
-	}
+// sizeVaries reports whether the size of steps depends on the value.
+func (g *generator) sizeVaries(steps []step) bool {
+	sum, rest := g.sum(steps)
+	_, err := strconv.Atoi(sum)
+	return err != nil || len(rest) > 0
 }
 
-func (g *generator) sizeSwitch(s step) {
-	code := g.capture(func() {
-		g.cases(s, func(a arm) {
-			if len(a.body) > 0 && g.layout.Slot(s.named) && !g.layout.Shape(a.Type).Fixed {
-				g.sizeIf(fmt.Sprintf("%s, ok := %s.arm.(*%s); ok", a.at.expr, s.at.operand(), g.goType(a.Type)), a.body)
-			} else {
-				g.size(a.body)
-			}
-		}, nil)
-	})
-	if strings.Contains(code, "n += ") {
-		g.buf.WriteString(code)
+func (g *generator) sizeIf(condition string, steps []step) {
+	g.line("if %s {", condition)
+	g.size(steps)
+	g.line("}")
+}
+
+func (g *generator) sizeArm(s step, a arm) {
+	if g.layout.Slot(s.named) && g.sizeVaries(a.body) {
+		g.sizeIf(fmt.Sprintf("%s, ok := %s.arm.(*%s); ok", a.at.expr, s.at.operand(), g.goType(a.Type)), a.body)
+	} else {
+		g.size(a.body)
 	}
 }
