@@ -63,14 +63,14 @@ struct cons_cell {
 
 struct thicket { thicket children<>; };
 
-/* Four bytes on the wire can ask for thousands in memory. */
+/* Four bytes on the wire can ask for a thousand in memory. */
 union lopsided switch (bool big) {
 case TRUE:
-	opaque page[16384];
+	opaque page[1024];
 case FALSE:
 	void;
 };
-typedef lopsided two_lopsided<2>;
+typedef lopsided lopsideds<>;
 
 /* Names that clash with Go, with generated names, or with each other. */
 struct go_words {
