@@ -177,7 +177,7 @@ func (c *conn) decodeReply(x *exchange, msg []byte, direct bool) error {
 		c.answered.Store(true)
 	}
 	if direct {
-		return c.decodeDirect(x, msg)
+		return c.readReply(x, msg)
 	}
 	c.mu.Unlock()
 	return x.accept(msg)

@@ -97,10 +97,6 @@ func (c *conn) read() {
 	}
 }
 
-// incomplete is the route of a message that is only the head of a large reply,
-// whose caller has room for it (direct.go).
-var incomplete = new(route)
-
 // nextMessage waits for a message. The caller holds the turn.
 func (c *conn) nextMessage() ([]byte, *route, error) {
 	if t := &c.turn; t.unread != nil {
@@ -110,14 +106,16 @@ func (c *conn) nextMessage() ([]byte, *route, error) {
 	}
 	for {
 		if msg, from, err := c.wire.next(); msg != nil || err != nil {
+			c.turn.arrived++
 			return msg, from, err
-		}
-		if head := c.directHead(); head != nil {
-			return head, incomplete, nil
 		}
 		if c.out.holding.Load() {
 			c.flush()
 		}
+		if head := c.directHead(); head != nil {
+			return head, incomplete, nil
+		}
+		c.turn.noteRead()
 		if err := c.wire.receive(); err != nil {
 			return nil, nil, err
 		}

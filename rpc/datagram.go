@@ -71,7 +71,7 @@ func (c *conn) useDatagrams(io packetIO, nc net.Conn) {
 	if udp, ok := socket.(*net.UDPConn); ok {
 		_ = udp.SetReadBuffer(socketBuffer) // the system's default still works
 	}
-	if c.wire = newDatagramSocket(c.socket, nc != nil); c.wire != nil {
+	if c.wire = newDatagramSocket(c, nc != nil); c.wire != nil {
 		c.native = true
 	} else {
 		c.wire = &datagramWire{io: io, client: nc != nil, buf: make([]byte, datagramBuffer)}

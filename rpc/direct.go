@@ -8,48 +8,65 @@ import (
 	"github.com/oncrpc/oncrpc/xdr"
 )
 
-// A large reply is normally gathered in a buffer and then decoded. If the result
-// brings its own room for the payload, the reply is decoded while it arrives
+// A large message is normally gathered in a buffer and then decoded. If it ends
+// in an opaque payload for which there is room, it is decoded while it arrives
 // instead, and the kernel copies the payload straight to its destination.
 const (
 	minDirect      = 32 << 10 // bytes still to come
-	maxDirectDepth = 6        // how deep in the result the room is looked for
+	maxDirectDepth = 8        // how deep in a value the room is looked for
 )
 
-// directHead returns the head of the incomplete record if it is a reply that
-// should be read directly.
+// endsInOpaque is the mark that rpcgen gives such a type. Others are never read
+// directly: they would be slower, or their codec may not work on a stream.
+type endsInOpaque interface {
+	AppendXDRHead(b []byte) (head, tail []byte, err error)
+}
+
+// incomplete is the route of a message that is only the head of a record to be
+// read directly.
+var incomplete = new(route)
+
+// directHead returns the head of the incomplete record if it should be read
+// directly.
 func (c *conn) directHead() []byte {
-	if !c.callersRead || c.stream == nil {
+	if c.stream == nil {
 		return nil
 	}
 	head, missing := c.stream.records.Head()
+	if missing >= minDirect && (c.replyHasRoom(head, missing) || c.callHasRoom(head, missing)) {
+		return head
+	}
+	return nil
+}
+
+func (c *conn) replyHasRoom(head []byte, missing int) bool {
 	var r header.Reply
-	if missing < minDirect || r.Parse(head) != nil || !r.OK() {
-		return nil
+	if !c.callersRead || r.Parse(head) != nil || !r.OK() {
+		return false
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	x := c.calls.pending[r.XID]
-	if x == nil || len(x.seals) > 0 {
-		return nil
-	}
-	if _, raw := x.result.(*Raw); raw || !hasRoom(reflect.ValueOf(x.result), missing, maxDirectDepth) {
-		return nil
-	}
-	return head
+	return x != nil && len(x.seals) == 0 && hasRoom(x.result, missing)
 }
 
-// hasRoom reports whether v has a byte slice that can hold most of size bytes.
-func hasRoom(v reflect.Value, size, depth int) bool {
+// hasRoom reports whether v ends in an opaque, and has a byte slice that can hold
+// most of size bytes.
+func hasRoom(v any, size int) bool {
+	_, ok := v.(endsInOpaque)
+	return ok && findRoom(reflect.ValueOf(v), size, maxDirectDepth)
+}
+
+func findRoom(v reflect.Value, size, depth int) bool {
 	switch kind := v.Kind(); {
 	case depth == 0:
 	case kind == reflect.Slice:
 		return v.Type().Elem().Kind() == reflect.Uint8 && v.Cap() >= size-size/8
-	case kind == reflect.Pointer || kind == reflect.Interface:
-		return hasRoom(v.Elem(), size, depth-1)
+	case kind == reflect.Pointer:
+		return findRoom(v.Elem(), size, depth-1)
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
-			if hasRoom(v.Field(i), size, depth-1) {
+			if findRoom(v.Field(i), size, depth-1) {
 				return true
 			}
 		}
@@ -57,20 +74,16 @@ func hasRoom(v reflect.Value, size, depth int) bool {
 	return false
 }
 
-// decodeDirect decodes the reply that begins with head. It unlocks c.mu.
-func (c *conn) decodeDirect(x *exchange, head []byte) error {
+// readReply decodes the reply that begins with head. It unlocks c.mu.
+func (c *conn) readReply(x *exchange, head []byte) error {
 	c.clearInterrupt()
 	c.turn.direct = x
 	c.mu.Unlock()
 
-	w := c.stream
-	if w.body == nil {
-		w.body = &bodyReader{wire: w}
-		w.body.decoder = x.codec.NewDecoder(w.body)
-	}
-	err := w.body.decode(head, x.result)
+	var r header.Reply
+	_ = r.Parse(head) // replyHasRoom has checked it
+	err, failure := c.stream.decodeRest(x.codec, head[:len(head)-len(r.Body)], x.result)
 
-	failure := w.body.failure
 	c.mu.Lock()
 	interrupted := c.interruptedBy(failure)
 	c.turn.direct = nil
@@ -87,32 +100,72 @@ func (c *conn) decodeDirect(x *exchange, head []byte) error {
 	return c.err
 }
 
+// callHasRoom reports whether a call will be decoded into used arguments that fit
+// it. New ones gain nothing, as they are cleared first. Authenticators and the
+// reply cache need the whole call.
+func (c *conn) callHasRoom(head []byte, missing int) bool {
+	var call header.Call
+	s := c.server
+	if _, final := c.stream.records.Size(); !final || !s.ReuseArgs || !c.stream.accepted || c.usesCache() || call.Parse(head) != nil {
+		return false
+	}
+	h := s.handlers().handlers[procKey{call.Prog, call.Vers, call.Proc}]
+	if h == nil || s.Authenticators[Flavor(call.Cred.Flavor)] != nil {
+		return false
+	}
+	args := h.takeArgs(true)
+	defer h.spareArgs.Put(args)
+	return hasRoom(args, missing)
+}
+
+// readArgs decodes the arguments of the call that begins with head, and returns
+// the size of the call.
+func (c *conn) readArgs(head []byte, call *header.Call, args any) (size int, err error) {
+	w := c.stream
+	size, _ = w.records.Size()
+	failure := w.reserve(size)
+	if failure == nil {
+		err, failure = w.decodeRest(c.server.XDR, head[:len(head)-len(call.Body)], args)
+	}
+	if failure == nil {
+		// No call runs before its record has ended, and the client relies on that.
+		_, failure = io.Copy(io.Discard, w.body)
+	}
+	c.server.memory.release(w)
+	if failure != nil {
+		c.close(&lostError{failure})
+		return 0, ErrNoReply
+	}
+	return size, err
+}
+
 // A bodyReader reads the rest of a wire's current record.
 type bodyReader struct {
 	wire    *streamWire
+	codec   xdr.Options
 	decoder *xdr.Decoder
 	failure error // of the connection, as opposed to the record's end
 }
 
 func (b *bodyReader) Read(p []byte) (int, error) {
-	n, err := b.wire.records.ReadBody(p, b.wire.source)
+	n, err := b.wire.records.ReadBody(p, b.wire)
 	if err != nil && err != io.EOF {
 		b.failure = err
 	}
 	return n, err
 }
 
-func (b *bodyReader) decode(head []byte, result any) (err error) {
+// decodeRest decodes the body of the current record, whose header is buffered. A
+// failure is one of the connection.
+func (w *streamWire) decodeRest(o xdr.Options, header []byte, v any) (err, failure error) {
+	if w.body == nil || w.body.codec != o {
+		w.body = &bodyReader{wire: w, codec: o}
+		w.body.decoder = o.NewDecoder(w.body)
+	}
 	defer catch(&err)
-	b.failure = nil
-	var r header.Reply
-	if err := r.Parse(head); err != nil {
-		return err
+	w.body.failure = nil
+	if _, err = w.body.Read(header); err == nil { // onto itself, to drop it
+		err = w.body.decoder.Decode(v)
 	}
-	// The header is dropped by reading it onto itself.
-	if _, err := b.Read(head[:len(head)-len(r.Body)]); err != nil {
-		return err
-	}
-	b.decoder.Reset(b)
-	return b.decoder.Decode(result)
+	return err, w.body.failure
 }

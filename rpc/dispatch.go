@@ -24,7 +24,9 @@ func (c *conn) serve(msg []byte, from *route) (reading bool) {
 	var call header.Call
 	err := call.Parse(msg)
 	j := job{xid: call.XID}
-	if from != nil {
+	if from == incomplete {
+		c.stream.records.Skip()
+	} else if from != nil {
 		j.to = *from
 	}
 	switch err {
@@ -53,18 +55,27 @@ func (c *conn) serve(msg []byte, from *route) (reading bool) {
 		return true
 	}
 	if j.req == nil {
-		j.req = newRequest(c, &call, from)
+		j.req = newRequest(c, &call, &j.to)
 	}
 	j.req.handler = h
-	args := h.newArgs()
-	if err := decodeBody(s.XDR, j.grant.Args, args); err != nil {
-		if _, panicked := errors.AsType[*panicError](err); !panicked {
+	args, size := h.takeArgs(s.ReuseArgs), len(msg)
+	if from == incomplete {
+		size, err = c.readArgs(msg, &call, args)
+	} else {
+		err = decodeBody(s.XDR, j.grant.Args, args)
+	}
+	if err != nil {
+		if _, panicked := errors.AsType[*panicError](err); !panicked && err != ErrNoReply {
 			c.logCall(slog.LevelDebug, "rpc: cannot decode arguments", &j, err)
 			err = ErrGarbageArgs
 		}
 		return c.answer(&j, nil, err)
 	}
-	return c.run(&j, args, len(msg))
+	reading = c.run(&j, args, size)
+	if s.ReuseArgs {
+		h.spareArgs.Put(args)
+	}
+	return reading
 }
 
 func (c *conn) authenticate(j *job, call *header.Call) (err error) {

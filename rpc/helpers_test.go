@@ -29,6 +29,10 @@ const (
 
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
+	if addr := os.Getenv(childEnv); addr != "" {
+		runChild(addr)
+		return
+	}
 	code := m.Run()
 	if leaked := leakedGoroutines(); code == 0 && leaked != "" {
 		fmt.Fprintln(os.Stderr, "leaked goroutines:\n"+leaked)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"net"
 	"net/netip"
+	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -31,7 +32,6 @@ type envelope struct {
 
 // A vector is the argument of recvmmsg or sendmmsg.
 type vector struct {
-	outcome
 	headers   []mmsghdr
 	envelopes []envelope
 }
@@ -68,8 +68,8 @@ type datagramSocket struct {
 	wait                   bool
 }
 
-func newDatagramSocket(e endpoint, client bool) wire {
-	udp, ok := e.(*net.UDPConn)
+func newDatagramSocket(c *conn, client bool) wire {
+	udp, ok := c.socket.(*net.UDPConn)
 	if !ok {
 		return nil
 	}
@@ -77,7 +77,7 @@ func newDatagramSocket(e endpoint, client bool) wire {
 	if err != nil {
 		return nil
 	}
-	s := &datagramSocket{socket: socket{raw: raw}, client: client, width: 2}
+	s := &datagramSocket{socket: socket{raw: raw, conn: c}, client: client, width: 2}
 	s.wildcard = !client && addrPort(udp.LocalAddr()).Addr().Unmap().IsUnspecified()
 	if raw.Control(func(fd uintptr) { err = s.configure(int(fd)) }) != nil || err != nil {
 		return nil
@@ -111,9 +111,11 @@ func (s *datagramSocket) next() ([]byte, *route, error) {
 }
 
 func (s *datagramSocket) receive() (err error) {
-	s.poll.begin()
-	s.taken = 0
-	s.arrived, err = s.in.result("recvmmsg", s.raw.Read(s.onReadable))
+	if s.conn.waking.Load() > 0 {
+		runtime.Gosched() // let woken callers run, and the next batch build up
+	}
+	s.waiting, s.taken = false, 0
+	s.arrived, err = s.got.result("recvmmsg", s.raw.Read(s.onReadable))
 	if s.arrived == s.width {
 		s.width = min(2*s.width, maxBatch)
 	} else if s.arrived <= s.width/4 {
@@ -134,14 +136,8 @@ func (s *datagramSocket) tryRead(fd uintptr) bool {
 			h.SetControllen(int(unsafe.Sizeof(e.control)))
 		}
 	}
-	for {
-		if s.in.call(unix.SYS_RECVMMSG, fd, unsafe.Pointer(&s.in.headers[0]), s.width); s.in.errno != unix.EAGAIN {
-			s.poll.end()
-			return true
-		}
-		if !s.poll.again(fd) {
-			break
-		}
+	if s.try(unix.SYS_RECVMMSG, fd, unsafe.Pointer(&s.in.headers[0]), s.width) {
+		return true
 	}
 	for i, b := range s.buffers {
 		b.Release()
@@ -160,7 +156,7 @@ func (s *datagramSocket) write(batch []*packet, wait bool) (size int, err error)
 		}
 	}
 	s.wait = wait
-	n, err := s.out.result("sendmmsg", s.raw.Write(s.onWritable))
+	n, err := s.put.result("sendmmsg", s.raw.Write(s.onWritable))
 	if err != nil && !endsSocket(err, s.client) {
 		n, err = 1, nil
 		if to := &batch[0].to; to.local != [16]byte{} {
@@ -176,8 +172,8 @@ func (s *datagramSocket) write(batch []*packet, wait bool) (size int, err error)
 }
 
 func (s *datagramSocket) tryWrite(fd uintptr) bool {
-	s.out.call(unix.SYS_SENDMMSG, fd, unsafe.Pointer(&s.out.headers[0]), len(s.out.headers))
-	return s.out.errno != unix.EAGAIN || !s.wait
+	s.put.call(unix.SYS_SENDMMSG, fd, unsafe.Pointer(&s.out.headers[0]), len(s.out.headers))
+	return s.put.errno != unix.EAGAIN || !s.wait
 }
 
 func (e *envelope) name4() *unix.RawSockaddrInet4 {

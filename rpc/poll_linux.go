@@ -1,7 +1,107 @@
 package rpc
 
-type poller struct{}
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
 
-func (p *poller) begin()             {}
-func (p *poller) end()               {}
-func (p *poller) again(uintptr) bool { return false }
+	"golang.org/x/sys/unix"
+)
+
+// When the peer answers within microseconds, going to sleep and being woken takes
+// more time, and more CPU, than trying the socket again for a moment. But that
+// only harms when the peer is slow or others want the processor, so polling stops
+// by itself in three ways:
+//
+//   - A socket polls only while no other socket of the process is being read.
+//   - It pays for each miss from a credit that hits and ordinary waits refill.
+//   - Before each try it yields the processor, which the peer may need. If it does
+//     not get it back soon, the machine is busy, and the whole process stops
+//     polling for a while.
+const (
+	pollFor = 50 * time.Microsecond
+
+	missCost  = 512 // an ordinary wait earns 1
+	hitCredit = 16
+	maxCredit = 8 * missCost
+
+	lateYield = 600 * time.Microsecond
+	minBan    = 10 * time.Millisecond
+	maxBan    = 10 * time.Second
+
+	// With one P, polling keeps Go's scheduler from timers and other sockets, so
+	// one wait in this many is an ordinary one.
+	breakEvery = 64
+)
+
+var polling struct {
+	lastSocket  atomic.Uintptr
+	bannedUntil atomic.Int64
+	ban         atomic.Int64 // the length of the last one
+}
+
+// A poller decides, for each wait on one socket, whether to try again or sleep.
+type poller struct {
+	active bool
+	began  time.Duration // when the polling in this wait began, or 0
+	debt   int           // maxCredit less the credit
+	waits  uint
+}
+
+// begin starts a wait.
+func (p *poller) begin(fd uintptr, wanted bool) {
+	p.active, p.began = wanted && p.debt <= maxCredit-missCost, 0
+	p.debt = max(p.debt-1, 0)
+	if polling.lastSocket.Load() != fd {
+		polling.lastSocket.Store(fd)
+		p.active = false
+	}
+	if p.waits++; p.waits%breakEvery == 0 && runtime.GOMAXPROCS(0) == 1 {
+		p.active = false
+	}
+	p.again() // the peer has hardly had time, so a read now would be in vain
+}
+
+// again reports whether to try the socket once more.
+func (p *poller) again() bool {
+	if !p.active {
+		return false
+	}
+	t := now()
+	if p.began == 0 {
+		if p.active = t > time.Duration(polling.bannedUntil.Load()); !p.active {
+			return false
+		}
+		p.began = t
+	}
+	if t-p.began > pollFor {
+		p.active, p.debt = false, p.debt+missCost
+		return false
+	}
+	p.active = yieldBriefly(t)
+	return true
+}
+
+// end notes that the wait has found input.
+func (p *poller) end() {
+	if p.active && p.began != 0 {
+		p.debt = max(p.debt-hitCredit, 0)
+	}
+}
+
+// yieldBriefly offers the processor at time t, and bans polling if somebody keeps
+// it. A ban that comes soon after the last is longer.
+func yieldBriefly(t time.Duration) bool {
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+	back := now()
+	if back-t < lateYield {
+		return true
+	}
+	ban := minBan
+	if t-time.Duration(polling.bannedUntil.Load()) < 2*minBan {
+		ban = min(max(4*time.Duration(polling.ban.Load()), minBan), maxBan)
+	}
+	polling.ban.Store(int64(ban))
+	polling.bannedUntil.Store(int64(back + ban))
+	return false
+}

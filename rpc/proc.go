@@ -50,8 +50,9 @@ func (p *Proc[A, R]) Send(ctx context.Context, c Caller, args *A) error {
 
 // Handle makes f the procedure's handler on s, in place of any earlier one.
 //
-// Handlers run concurrently and may keep their arguments. A nil result stands
-// for the zero value. The result is encoded after f returns, so it must not be
+// Handlers run concurrently and may keep their arguments, unless
+// [Server.ReuseArgs] is set. A nil result stands for the zero value.
+// The result is encoded after f returns, so it must not be
 // changed by others then. ctx ends when the connection or the server closes, and
 // [RequestFrom] finds the caller in it.
 //

@@ -215,6 +215,10 @@ func (rc *replyCache) newestChunk(t time.Duration) *cacheChunk {
 	c := rc.spare
 	if c == nil {
 		c = new(cacheChunk)
+		if n := len(rc.chunks); n > 0 { // expect the traffic to go on as it was
+			last := rc.chunks[n-1]
+			c.replies, c.keys = make([]byte, 0, min(len(last.replies), 2*maxCacheChunk)), make([]cacheKey, 0, len(last.keys))
+		}
 	}
 	c.began, rc.spare, rc.chunks = t, nil, append(rc.chunks, c)
 	return c

@@ -46,10 +46,7 @@ func newRequest(c *conn, call *header.Call, from *route) *Request {
 		r.Cred.Body = append(both.cred[:0], body...)
 	}
 	r.XID, r.Prog, r.Vers, r.Num = call.XID, call.Prog, call.Vers, call.Proc
-	r.Cred.Flavor, r.conn = Flavor(call.Cred.Flavor), c
-	if from != nil {
-		r.from = *from
-	}
+	r.Cred.Flavor, r.conn, r.from = Flavor(call.Cred.Flavor), c, *from
 	return r
 }
 

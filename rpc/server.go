@@ -73,6 +73,11 @@ type Server struct {
 	// that redial from the same port. Handlers then outlive their connection.
 	CacheStreams bool
 
+	// ReuseArgs decodes calls into the arguments of earlier ones, which spares the
+	// garbage collector when they are large. Handlers must then keep no part of
+	// their arguments, and put no memory of their own into them. They may still
+	// return parts in the result.
+	ReuseArgs bool
 	// XDR sets the limits and strictness of the codec. Alias is ignored.
 	XDR xdr.Options
 
@@ -186,9 +191,10 @@ func (s *Server) start(c *conn) {
 
 // wait returns the reason for the end of c.
 func (s *Server) wait(c *conn) error {
+	<-c.ctx.Done()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.waitUntil(nil, c.closed.Load)
+	c.waitUntil(nil, c.closed.Load) // the context ends first if the peer only shuts down its half
 	if lost, ok := errors.AsType[*lostError](c.err); ok {
 		if lost.cause == io.EOF {
 			return nil

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -12,13 +13,36 @@ import (
 	"github.com/oncrpc/oncrpc/internal/record"
 )
 
-const maxIovecs = 1024
+const (
+	maxIovecs = 1024
+	longCopy  = 128 << 10
+)
 
 // A socket makes its own system calls on a descriptor that package net manages.
-// None of them can block, so they need not tell the scheduler.
+// None of them can block, so only those that copy much tell the scheduler.
 type socket struct {
-	raw  syscall.RawConn
-	poll poller
+	conn    *conn
+	raw     syscall.RawConn
+	poll    poller
+	waiting bool // a read has found nothing yet
+	got     outcome
+	put     outcome
+}
+
+// try makes a reading system call, and repeats it for as long as the poller
+// advises. It reports whether the wait is over.
+func (s *socket) try(trap, fd uintptr, p unsafe.Pointer, n int) bool {
+	if !s.waiting {
+		s.poll.begin(fd, s.conn.lockstep())
+	}
+	for again := true; again; again = s.waiting && s.poll.again() {
+		s.got.call(trap, fd, p, n)
+		s.waiting = s.got.errno == unix.EAGAIN
+	}
+	if !s.waiting {
+		s.poll.end()
+	}
+	return !s.waiting
 }
 
 // A streamSocket is a TCP or Unix socket. It holds no buffer while it waits.
@@ -31,23 +55,38 @@ type streamSocket struct {
 	into                   []byte // or nil for the assembler
 	iov                    []unix.Iovec
 	wait                   bool
-	got, put               outcome
 }
 
 // An outcome is the result of a system call.
 type outcome struct {
 	n     int
 	errno syscall.Errno
+	long  bool // the garbage collector must not have to wait for the call
 }
 
 // call makes a system call on a buffer or vector, and repeats it after a signal.
 func (o *outcome) call(trap, fd uintptr, p unsafe.Pointer, n int) {
 	raceSync()
 	for o.errno = unix.EINTR; o.errno == unix.EINTR; {
-		r, _, errno := unix.RawSyscall6(trap, fd, uintptr(p), uintptr(n), 0, 0, 0)
-		o.n, o.errno = int(r), errno
+		var r uintptr
+		if o.long {
+			r, _, o.errno = unix.Syscall6(trap, fd, uintptr(p), uintptr(n), 0, 0, 0)
+		} else {
+			r, _, o.errno = unix.RawSyscall6(trap, fd, uintptr(p), uintptr(n), 0, 0, 0)
+		}
+		o.n = int(r)
 	}
 	raceSync()
+}
+
+var ioSync atomic.Uint32
+
+// raceSync tells the race detector that a write happens before the read that
+// sees it, as package syscall does for its own calls.
+func raceSync() {
+	if raceEnabled {
+		ioSync.Add(1)
+	}
 }
 
 // result combines the outcome with the error of the RawConn.
@@ -63,7 +102,7 @@ func (o *outcome) result(op string, err error) (int, error) {
 
 // newStreamSocket returns nil unless nc is a plain socket. A type that embeds
 // one may have its own idea of reading and writing.
-func newStreamSocket(nc net.Conn, records *record.Assembler) *streamSocket {
+func newStreamSocket(c *conn, nc net.Conn, records *record.Assembler) *streamSocket {
 	switch nc.(type) {
 	case *net.TCPConn, *net.UnixConn:
 	default:
@@ -73,17 +112,15 @@ func newStreamSocket(nc net.Conn, records *record.Assembler) *streamSocket {
 	if err != nil {
 		return nil
 	}
-	s := &streamSocket{socket: socket{raw: raw}, records: records}
+	s := &streamSocket{socket: socket{raw: raw, conn: c}, records: records}
 	s.onReadable, s.onWritable = s.tryRead, s.tryWrite
 	return s
 }
 
-// fill reads into the assembler's space.
-func (s *streamSocket) fill() (int, error) { return s.Read(nil) }
-
-func (s *streamSocket) Read(p []byte) (int, error) {
+// read reads into p or, if that is nil, into the assembler's space.
+func (s *streamSocket) read(p []byte) (int, error) {
 	s.into = p
-	s.poll.begin()
+	s.waiting = false
 	n, err := s.got.result("read", s.raw.Read(s.onReadable))
 	s.into = nil
 	if n == 0 && err == nil {
@@ -97,14 +134,9 @@ func (s *streamSocket) tryRead(fd uintptr) bool {
 	if p == nil {
 		p = s.records.Space(record.ReadSize)
 	}
-	for {
-		if s.got.call(sysRead, fd, unsafe.Pointer(&p[0]), len(p)); s.got.errno != unix.EAGAIN {
-			s.poll.end()
-			return true
-		}
-		if !s.poll.again(fd) {
-			break
-		}
+	s.got.long = len(p) > longCopy
+	if s.try(unix.SYS_READ, fd, unsafe.Pointer(&p[0]), len(p)) {
+		return true
 	}
 	if s.into == nil {
 		s.records.Trim()
@@ -115,23 +147,23 @@ func (s *streamSocket) tryRead(fd uintptr) bool {
 // write sends as much of parts as one system call takes.
 func (s *streamSocket) write(parts [][]byte, wait bool) (int, error) {
 	s.iov, s.wait = s.iov[:0], wait
+	size := 0
 	for _, part := range parts[:min(len(parts), maxIovecs)] {
-		s.iov = append(s.iov, iovec(part))
+		s.iov, size = append(s.iov, iovec(part)), size+len(part)
 	}
+	s.put.long = size > longCopy
 	defer clear(s.iov)
 	return s.put.result("write", s.raw.Write(s.onWritable))
 }
 
 func (s *streamSocket) tryWrite(fd uintptr) bool {
 	if len(s.iov) == 1 {
-		s.put.call(sysWrite, fd, unsafe.Pointer(s.iov[0].Base), int(s.iov[0].Len))
+		s.put.call(unix.SYS_WRITE, fd, unsafe.Pointer(s.iov[0].Base), int(s.iov[0].Len))
 	} else {
 		s.put.call(unix.SYS_WRITEV, fd, unsafe.Pointer(&s.iov[0]), len(s.iov))
 	}
 	return s.put.errno != unix.EAGAIN || !s.wait
 }
-
-const sysRead, sysWrite = unix.SYS_READ, unix.SYS_WRITE
 
 func iovec(b []byte) unix.Iovec {
 	v := unix.Iovec{Base: &b[0]}

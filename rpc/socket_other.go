@@ -3,7 +3,6 @@
 package rpc
 
 import (
-	"io"
 	"net"
 
 	"github.com/oncrpc/oncrpc/internal/record"
@@ -14,11 +13,10 @@ import (
 type streamSocket struct{ nativeStream }
 
 type nativeStream interface {
-	io.Reader
-	fill() (int, error)
+	read(p []byte) (int, error)
 	write(parts [][]byte, wait bool) (int, error)
 }
 
-func newStreamSocket(net.Conn, *record.Assembler) *streamSocket { return nil }
+func newStreamSocket(*conn, net.Conn, *record.Assembler) *streamSocket { return nil }
 
-func newDatagramSocket(endpoint, bool) wire { return nil }
+func newDatagramSocket(*conn, bool) wire { return nil }

@@ -19,8 +19,7 @@ const (
 type streamWire struct {
 	conn     *conn
 	socket   *streamSocket // nil unless native
-	source   io.Reader
-	accepted bool // this is the server's end
+	accepted bool          // this is the server's end
 
 	records record.Assembler
 	body    *bodyReader
@@ -36,12 +35,10 @@ type streamWire struct {
 }
 
 func (c *conn) useStream(nc net.Conn, maxRecord int) {
-	w := &streamWire{conn: c, source: nc}
+	w := &streamWire{conn: c}
 	w.records.Max = maxRecord
-	if w.socket = newStreamSocket(nc, &w.records); w.socket != nil {
-		w.source, c.native = w.socket, true
-	}
-	c.nc, c.wire, c.stream = nc, w, w
+	w.socket = newStreamSocket(c, nc, &w.records)
+	c.nc, c.wire, c.stream, c.native = nc, w, w, w.socket != nil
 }
 
 func (w *streamWire) next() ([]byte, *route, error) {
@@ -53,49 +50,56 @@ func (w *streamWire) next() ([]byte, *route, error) {
 }
 
 func (w *streamWire) receive() error {
+	if w.accepted {
+		if memory := &w.conn.server.memory; w.progressAt == 0 && w.charged.Load() > 0 && memory.waiting.Load() > 0 {
+			w.records.Trim() // between large calls, others get their chance
+			memory.release(w)
+		}
+		if err := w.reserve(w.records.Footprint(record.ReadSize)); err != nil {
+			return err
+		}
+	}
+	n, err := w.Read(nil)
+	w.records.Wrote(n)
+	if err == io.EOF && w.records.Partial() && !w.accepted {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// reserve waits until the server can spare size bytes for the incomplete call.
+func (w *streamWire) reserve(size int) error {
+	waited, err := w.conn.server.memory.reserve(w, size)
+	if waited {
+		w.progressAt = 0 // that was not the peer's fault
+	}
+	return err
+}
+
+// Read reads from the connection into p or, if that is nil, into the space of
+// the assembler. It returns either bytes or an error.
+func (w *streamWire) Read(p []byte) (n int, err error) {
 	if w.err != nil {
-		return w.err
+		return 0, w.err
 	}
-	if !w.accepted {
-		_, err := w.read()
-		return err
-	}
-	memory := &w.conn.server.memory
-	if w.progressAt == 0 && w.charged.Load() > 0 && memory.waiting.Load() > 0 {
-		w.records.Trim() // between large calls, others get their chance
-		memory.release(w)
-	}
-	waited, err := memory.reserve(w, w.records.Footprint(record.ReadSize))
-	if err != nil {
-		return err
-	}
-	if w.records.Partial() {
-		if w.progressAt == 0 || w.progress >= minProgress || waited {
+	if w.accepted && w.records.Partial() {
+		if w.progressAt == 0 || w.progress >= minProgress {
 			w.progressAt, w.progress = now(), 0
 		}
 		w.stalled.Store(int64(w.progressAt))
 		defer w.stalled.Store(0)
 	}
-	n, err := w.read()
-	w.progress += n
-	return err
-}
-
-func (w *streamWire) read() (n int, err error) {
-	if w.socket != nil {
-		n, err = w.socket.fill()
-	} else {
-		size := quietReadSize
-		if w.records.Partial() {
-			size = record.ReadSize
-		}
-		n, err = w.source.Read(w.records.Space(size))
+	switch {
+	case w.socket != nil:
+		n, err = w.socket.read(p)
+	case p != nil:
+		n, err = w.conn.nc.Read(p)
+	case w.records.Partial():
+		n, err = w.conn.nc.Read(w.records.Space(record.ReadSize))
+	default:
+		n, err = w.conn.nc.Read(w.records.Space(quietReadSize))
 	}
-	w.records.Wrote(n)
-	if err == io.EOF && n == 0 && w.records.Partial() && !w.accepted {
-		err = io.ErrUnexpectedEOF
-	}
-	if n > 0 {
+	if w.progress += n; n > 0 {
 		w.err, err = err, nil
 	}
 	return n, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -26,6 +27,8 @@ type handler struct {
 	newResult func() any
 	setResult func(dst, src any)
 
+	spareArgs sync.Pool // with Server.ReuseArgs
+
 	// While this is positive, the turn is passed on before the handler runs,
 	// without waiting for the watch. Quick runs count it down.
 	slow atomic.Int32
@@ -35,6 +38,15 @@ const (
 	slowRun        = 50 * time.Microsecond
 	quickRunsToWin = 8
 )
+
+func (h *handler) takeArgs(reuse bool) any {
+	if reuse {
+		if args := h.spareArgs.Get(); args != nil {
+			return args
+		}
+	}
+	return h.newArgs()
+}
 
 func (h *handler) markSlow() { h.slow.Store(quickRunsToWin) }
 

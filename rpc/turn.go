@@ -39,10 +39,23 @@ type turn struct {
 	watching    bool
 	interrupted bool // the read deadline has been set to stop the holder
 
-	// A message that the last holder left to the next. The turn guards these.
-	unread     []byte
+	// The turn itself guards the rest.
+	unread     []byte // a message that the last holder left to the next
 	unreadFrom *route
+	arrived    int // messages since the last read
+	crowded    int // counts down the reads since one brought several messages
 }
+
+func (t *turn) noteRead() {
+	const memory = 16
+	if t.crowded = max(t.crowded-1, 0); t.arrived > 1 {
+		t.crowded = memory
+	}
+	t.arrived = 0
+}
+
+// lockstep reports whether messages come one by one, with nothing to do between.
+func (c *conn) lockstep() bool { return c.turn.crowded == 0 && c.waking.Load() == 0 }
 
 var errInterrupted = errors.New("read interrupted")
 

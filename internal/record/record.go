@@ -52,7 +52,7 @@ type Assembler struct {
 	left    int   // bytes of the current fragment still to come
 	last    bool  // the current fragment ends the record
 	empties int   // length of the current run of empty fragments
-	skip    bool  // ReadBody has begun on the current record
+	skip    bool  // Next drops the current record
 	largest int
 	err     error
 }
@@ -120,6 +120,13 @@ func (a *Assembler) Head() (head []byte, missing int) {
 	}
 	return a.b[a.start:a.end], a.left
 }
+
+// Size returns the size of the incomplete record as announced so far, and whether
+// that is all of it.
+func (a *Assembler) Size() (size int, final bool) { return int(a.size), a.last }
+
+// Skip makes Next drop the incomplete record. ReadBody can still read it first.
+func (a *Assembler) Skip() { a.skip = true }
 
 // Partial reports whether the stream stands within a record.
 func (a *Assembler) Partial() bool { return a.size > 0 || a.empties > 0 || a.scan < a.fill }

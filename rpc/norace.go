@@ -2,4 +2,4 @@
 
 package rpc
 
-func raceSync() {}
+const raceEnabled = false

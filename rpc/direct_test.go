@@ -1,0 +1,88 @@
+package rpc
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/oncrpc/oncrpc/xdr"
+)
+
+// A spyBlob counts how often it is decoded from a stream.
+type spyBlob struct{ blob }
+
+var streamed atomic.Int32
+
+func (v *spyBlob) ConsumeXDR(b []byte, s *xdr.State) ([]byte, error) {
+	if len(b) == 0 {
+		streamed.Add(1)
+	}
+	return v.blob.ConsumeXDR(b, s)
+}
+
+// A slicingBlob has a codec that needs all of its input at once.
+type slicingBlob struct{ Data []byte }
+
+func (v *slicingBlob) AppendXDR(b []byte) ([]byte, error) { return (&blob{v.Data}).AppendXDR(b) }
+
+func (v *slicingBlob) ConsumeXDR(b []byte, _ *xdr.State) ([]byte, error) {
+	v.Data = append(v.Data[:0], b[4:]...)
+	return nil, nil
+}
+
+func TestRepliesAreReadDirectly(t *testing.T) {
+	c, want := connectTo(t, new(Server), "tcp"), pattern(1<<20, 0).Data
+	spy := &Proc[number, spyBlob]{Prog: testProg, Vers: 1, Num: fetch.Num}
+	before := streamed.Load()
+	parallel(4, func(int) {
+		room := make([]byte, len(want))
+		res := &spyBlob{blob{room[:0]}}
+		if err := spy.CallInto(testContext(t), c, new(number(len(want))), res); err != nil || !bytes.Equal(room, want) {
+			t.Errorf("wrong result, %v", err)
+		}
+	})
+	if n := streamed.Load() - before; n != 4 && runtime.GOOS == "linux" {
+		t.Errorf("%d of 4 replies were read directly", n)
+	}
+	slicing := &Proc[number, slicingBlob]{Prog: testProg, Vers: 1, Num: fetch.Num}
+	res := &slicingBlob{make([]byte, len(want))}
+	if err := slicing.CallInto(testContext(t), c, new(number(len(want))), res); err != nil || !bytes.Equal(res.Data, want) {
+		t.Errorf("wrong result from a hand-written codec, %v", err)
+	}
+}
+
+func TestReuseArgs(t *testing.T) {
+	forEach(t, streams, func(t *testing.T, network string) {
+		s := &Server{ReuseArgs: true, PeerTimeout: 2 * time.Second}
+		addr := serve(t, s, network)
+		(&Proc[spyBlob, spyBlob]{Prog: testProg, Vers: 1, Num: echo.Num}).Handle(s, func(_ context.Context, b *spyBlob) (*spyBlob, error) {
+			return b, nil
+		})
+		c, before := dial(t, Dialer{}, network, addr), streamed.Load()
+		parallel(4, func(i int) {
+			args, res := pattern(300_001, i), new(blob)
+			for j := range 20 {
+				args.Data = args.Data[:300_001-j%3*150_000]
+				if err := echo.CallInto(testContext(t), c, args, res); err != nil || !bytes.Equal(res.Data, args.Data) {
+					t.Errorf("wrong echo, %v", err)
+				}
+			}
+		})
+		if streamed.Load() == before {
+			t.Error("no call was read directly")
+		}
+
+		// Refused calls are skipped to their end.
+		p, payload := dialRaw(t, "tcp", addr), make([]byte, 300_000)
+		p.send(append(rawCall(1, echo.Num, 300_004), payload...))
+		p.expect(words(1, 1, 0, 0, 0, 4))
+		p.send(append(words(2, 0, 2, testProg, 1, echo.Num, 1, 0, 0, 0, 300_000), payload...))
+		p.expect(words(2, 1, 1, 1, 1))
+		p.send(append(rawCall(3, echo.Num, 0), payload...))
+		p.expect(rawReply(3, 0))
+		awaitEmptyBudget(t, s)
+	})
+}
