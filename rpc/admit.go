@@ -41,7 +41,7 @@ func (c *conn) admit(h *handler) (began time.Duration, reading bool, err error) 
 }
 
 func (c *conn) hasRoom() bool {
-	return !c.out.full() && (c.datagrams || c.load.running < orDefault(c.server.MaxCallsPerConn, defaultMaxCallsPerConn))
+	return !c.out.owesTooMuch() && (c.datagrams || c.load.running < orDefault(c.server.MaxCallsPerConn, defaultMaxCallsPerConn))
 }
 
 func (s *Server) trySlot() bool {

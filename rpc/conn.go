@@ -149,6 +149,9 @@ func (c *conn) close(err error) {
 	c.closed.Store(true)
 	c.failCalls(err)
 	c.checkOneWay()
+	if err == ErrClosed || err == ErrServerClosed {
+		c.load.draining = true // calls that were already read do not run
+	}
 	c.stopWatch()
 	c.changed.broadcast()
 	c.mu.Unlock()

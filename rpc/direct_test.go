@@ -12,7 +12,7 @@ import (
 )
 
 // A spyBlob counts how often it is decoded from a stream.
-type spyBlob struct{ blob }
+type spyBlob blob
 
 var streamed atomic.Int32
 
@@ -20,7 +20,13 @@ func (v *spyBlob) ConsumeXDR(b []byte, s *xdr.State) ([]byte, error) {
 	if len(b) == 0 {
 		streamed.Add(1)
 	}
-	return v.blob.ConsumeXDR(b, s)
+	return (*blob)(v).ConsumeXDR(b, s)
+}
+
+func (v *spyBlob) AppendXDR(b []byte) ([]byte, error) { return (*blob)(v).AppendXDR(b) }
+
+func (v *spyBlob) AppendXDRHead(b []byte) (head, tail []byte, err error) {
+	return (*blob)(v).AppendXDRHead(b)
 }
 
 // A slicingBlob has a codec that needs all of its input at once.
@@ -39,7 +45,7 @@ func TestRepliesAreReadDirectly(t *testing.T) {
 	before := streamed.Load()
 	parallel(4, func(int) {
 		room := make([]byte, len(want))
-		res := &spyBlob{blob{room[:0]}}
+		res := &spyBlob{room[:0]}
 		if err := spy.CallInto(testContext(t), c, new(number(len(want))), res); err != nil || !bytes.Equal(room, want) {
 			t.Errorf("wrong result, %v", err)
 		}

@@ -112,9 +112,7 @@ func (c *conn) sendAnswer(p *packet) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.out.full() {
-		c.waitUntil(nil, func() bool { return !c.out.full() })
-	}
+	c.waitUntil(nil, func() bool { return !c.out.owesTooMuch() })
 	if c.load.draining {
 		p.free()
 		return
@@ -129,11 +127,11 @@ func (c *conn) run(j *job, args any, size int) (reading bool) {
 	defer c.server.memory.add(-c.server.memory.addLarge(size))
 	began, reading, err := c.admit(h)
 	if err != nil {
-		if !reading {
-			c.reply(j, nil, ErrNoReply)
-			return false
+		if j.cached { // it has not run, so a retransmission should
+			j.cached = false
+			c.server.cache.forget(j.key)
 		}
-		return c.answer(j, nil, err)
+		return reading && c.answer(j, nil, err)
 	}
 	var p *packet
 	returned := false
@@ -216,6 +214,7 @@ func (c *conn) encodeReply(j *job, r *header.Reply, result any) (*packet, error)
 		p.free()
 		return nil, err
 	}
+	p.replies = p.size()
 	c.remember(j, p)
 	return p, nil
 }

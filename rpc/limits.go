@@ -204,7 +204,7 @@ func (c *conn) status(t time.Duration) (idle, stalled time.Duration, holds bool)
 	}
 	holds = c.out.charged > 0 || c.stream.charged.Load() > 0
 	if c.load.running+c.load.waiting+len(c.calls.pending) == 0 && !holds {
-		idle = t - max(c.load.lastActive, c.calls.began)
+		idle = t - max(c.load.lastActive, c.calls.began, c.oneWay.at)
 	}
 	return idle, stalled, holds
 }

@@ -37,6 +37,7 @@ type outbox struct {
 	holding  atomic.Bool   // the queue has messages and no flusher
 	heldAt   time.Duration // since when
 	stalled  time.Duration // when the flusher last made progress, if it is blocked
+	replies  int           // bytes of the backlog
 	charged  int           // to the server's memory budget
 
 	// Offsets in the connection's output.
@@ -47,6 +48,10 @@ type outbox struct {
 
 func (o *outbox) backlog() int { return int(o.queued - o.written) }
 func (o *outbox) full() bool   { return o.flushing && o.backlog() >= o.limit }
+
+// owesTooMuch reports whether incoming calls must wait. Only replies count, or two
+// ends that flood each other with calls would both stop reading.
+func (o *outbox) owesTooMuch() bool { return o.flushing && o.replies >= o.limit }
 
 // waitForRoom is the back-pressure on calls. It frees p if it fails. c.mu is held.
 func (c *conn) waitForRoom(ctx context.Context, p *packet) error {
@@ -79,6 +84,7 @@ func (c *conn) send(p *packet, mode sendMode) (end int64) {
 		p.free()
 		return end
 	}
+	o.replies += p.replies
 	o.add(p, !c.datagrams)
 	switch {
 	case o.flushing:
@@ -94,6 +100,7 @@ func (o *outbox) add(p *packet, merge bool) {
 		if last := o.queue[n-1]; last.tail == nil && len(last.head) < maxHeld {
 			p.flatten()
 			last.head = append(last.head, p.head...)
+			last.replies += p.replies
 			p.free()
 			return
 		}
@@ -168,9 +175,9 @@ func (c *conn) writeBatch(wait bool) (more bool) {
 		o.exposed = o.queued
 		c.mu.Unlock()
 		n, err := c.wire.write(o.batch, wait)
-		o.advance(n)
+		replies := o.advance(n)
 		c.mu.Lock()
-		o.written += int64(n)
+		o.written, o.replies = o.written+int64(n), o.replies-replies
 		if c.native {
 			o.exposed = o.written
 		}
@@ -191,8 +198,9 @@ func (c *conn) writeBatch(wait bool) (more bool) {
 	return o.flushing
 }
 
-// advance drops n written bytes from the batch.
-func (o *outbox) advance(n int) {
+// advance drops n written bytes from the batch, and returns the size of the
+// replies that this completes.
+func (o *outbox) advance(n int) (replies int) {
 	done := 0
 	for _, p := range o.batch {
 		step := min(n, p.size())
@@ -200,9 +208,10 @@ func (o *outbox) advance(n int) {
 		if p.size() > 0 {
 			p.own()
 		} else {
+			replies, done = replies+p.replies, done+1
 			p.free()
-			done++
 		}
 	}
 	o.batch = slices.Delete(o.batch, 0, done)
+	return replies
 }

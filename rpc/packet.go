@@ -13,11 +13,12 @@ const maxDatagram = 65507 // the largest UDP payload over IPv4
 // A packet is an encoded message on its way out. On a stream it may hold several
 // small ones.
 type packet struct {
-	head  []byte          // room for a record mark, then the message
-	tail  []byte          // a large opaque that ends the message, without its padding
-	spill *bufpool.Buffer // holds tail once that is no longer the sender's memory
-	sent  int             // bytes already written, or not to be written
-	to    route
+	head    []byte          // room for a record mark, then the message
+	tail    []byte          // a large opaque that ends the message, without its padding
+	spill   *bufpool.Buffer // holds tail once that is no longer the sender's memory
+	sent    int             // bytes already written, or not to be written
+	replies int             // how many of its bytes are replies
+	to      route
 }
 
 var (

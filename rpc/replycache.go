@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"errors"
 	"hash/maphash"
 	"sync"
 	"time"
@@ -121,7 +122,11 @@ func (c *conn) replayWhen(ended <-chan struct{}, j job) {
 		var p *packet
 		select {
 		case <-ended:
-			p = c.reencode(&j, c.server.cache.lookup(j.key))
+			if reply, known := c.server.cache.lookup(j.key); known {
+				p = c.reencode(&j, reply)
+			} else {
+				c.close(errors.New("a repeated call waited for one that never ran"))
+			}
 		case <-c.ctx.Done():
 		}
 		c.finish(p, false)
@@ -174,10 +179,11 @@ func (rc *replyCache) begin(key cacheKey, wait bool) (reply []byte, ended chan s
 	return rc.reply(e), ended, known
 }
 
-func (rc *replyCache) lookup(key cacheKey) []byte {
+func (rc *replyCache) lookup(key cacheKey) (reply []byte, known bool) {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
-	return rc.reply(rc.entries[key])
+	e, known := rc.entries[key]
+	return rc.reply(e), known
 }
 
 func (rc *replyCache) reply(e cacheEntry) []byte {
@@ -197,6 +203,18 @@ func (rc *replyCache) end(key cacheKey, reply []byte, t time.Duration) {
 	for rc.size += len(reply) + entryOverhead; rc.size > rc.limit && len(rc.chunks) > 1; {
 		rc.dropOldest()
 	}
+	rc.wakeDuplicates(key)
+}
+
+// forget undoes begin.
+func (rc *replyCache) forget(key cacheKey) {
+	rc.mu.Lock()
+	defer rc.mu.Unlock()
+	delete(rc.entries, key)
+	rc.wakeDuplicates(key)
+}
+
+func (rc *replyCache) wakeDuplicates(key cacheKey) {
 	if ended := rc.ended[key]; ended != nil {
 		close(ended)
 		delete(rc.ended, key)

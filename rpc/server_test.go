@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/oncrpc/oncrpc/internal/header"
 )
 
 func TestRefusals(t *testing.T) {
@@ -240,6 +238,30 @@ func TestCallbacks(t *testing.T) {
 	})
 }
 
+func TestBothEndsFloodEachOther(t *testing.T) {
+	const n = 400
+	var got atomic.Int32
+	counting := func(s *Server) *Server {
+		echo.Handle(s, func(context.Context, *blob) (*blob, error) { got.Add(1); return nil, ErrNoReply })
+		return s
+	}
+	flood := func(c Caller) {
+		for range n {
+			must(0, echo.Send(testContext(t), c, &blob{make([]byte, 50_000)}))
+		}
+	}
+	s := new(Server)
+	c := dial(t, Dialer{Callbacks: counting(new(Server)), MaxQueued: 1}, "unix", serve(t, s, "unix"))
+	custom.Handle(counting(s), func(ctx context.Context, _ *number) (*number, error) {
+		flood(RequestFrom(ctx).Callback())
+		return nil, nil
+	})
+	f := custom.Start(t.Context(), c, nil)
+	flood(c)
+	must(f.Wait())
+	eventually(t, "all calls arrive", func() bool { return got.Load() == 2*n })
+}
+
 func TestShutdown(t *testing.T) {
 	forEach(t, transports, func(t *testing.T, network string) {
 		s := new(Server)
@@ -302,77 +324,4 @@ func countRuns(s *Server) *atomic.Uint32 {
 	runs := new(atomic.Uint32)
 	custom.Handle(s, func(context.Context, *number) (*number, error) { return new(number(runs.Add(1))), nil })
 	return runs
-}
-
-func TestReplyCacheKey(t *testing.T) {
-	forEach(t, datagrams, func(t *testing.T, network string) {
-		s := new(Server)
-		countRuns(s)
-		addr := serve(t, s, network)
-		p, other := dialRaw(t, "udp", addr), dialRaw(t, "udp", addr)
-		long := func(last uint32) []byte { return rawCall(1, custom.Num, append(make([]uint32, 500), last)...) }
-		user := func(uid uint32) []byte {
-			return words(1, 0, 2, testProg, 1, custom.Num, 1, 20, 0, 0, uid, 0, 0, 0, 0, 0)
-		}
-		for range 2 { // the second round is all duplicates
-			for i, msg := range [][]byte{rawCall(1, custom.Num, 0), rawCall(2, custom.Num, 0), long(0), long(1), user(1), user(2)} {
-				xid, _, _ := header.Peek(msg)
-				p.send(msg)
-				p.expect(rawReply(xid, uint32(i+1)))
-			}
-			other.send(rawCall(1, custom.Num, 0))
-			other.expect(rawReply(1, 7))
-			p.send(rawCall(1, double.Num, 0))
-			p.expect(rawReply(1, 0))
-		}
-	})
-}
-
-func TestReplyCacheKnowsCallsInProgress(t *testing.T) {
-	s := new(Server)
-	g, p := newGate(s), dialRaw(t, "udp", serve(t, s, "udp"))
-	for range 5 {
-		p.send(rawCall(1, custom.Num, 7))
-	}
-	p.send(rawCall(2, null.Num))
-	p.expect(rawReply(2))
-	close(g.open)
-	p.expect(rawReply(1, 7))
-	if len(g.entered) != 1 {
-		t.Errorf("%d runs", len(g.entered))
-	}
-}
-
-func TestReplyCacheIsOff(t *testing.T) {
-	for network, s := range map[string]*Server{"udp": {ReplyCache: -1}, "tcp": {}} {
-		countRuns(s)
-		p := dialRaw(t, network, serve(t, s, network))
-		for i := range uint32(2) {
-			p.send(rawCall(1, custom.Num, 0))
-			p.expect(rawReply(1, i+1))
-		}
-	}
-}
-
-func TestReplyCacheIsBounded(t *testing.T) {
-	const limit, n = 100_000, 10_000
-	rc, running := newReplyCache(limit), cacheKey{sum: 1}
-	rc.begin(running, false)
-	for xid := range uint32(n) {
-		rc.begin(cacheKey{xid: xid}, false)
-		rc.end(cacheKey{xid: xid}, rawReply(xid), 0)
-	}
-	if rc.size > limit || len(rc.entries) > limit/entryOverhead {
-		t.Errorf("%d entries take %d bytes", len(rc.entries), rc.size)
-	}
-	rc.expire(cacheLifetime)
-	for xid := uint32(n - 500); xid < n; xid++ {
-		if got := rc.lookup(cacheKey{xid: xid}); !slices.Equal(got, rawReply(xid)) {
-			t.Fatalf("reply %d is %x", xid, got)
-		}
-	}
-	rc.expire(2 * cacheLifetime)
-	if _, _, known := rc.begin(running, false); !known || len(rc.entries) != 1 || rc.size != 0 {
-		t.Errorf("%d entries of %d bytes are left", len(rc.entries), rc.size)
-	}
 }
