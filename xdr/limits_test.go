@@ -6,6 +6,7 @@ import (
 	"io"
 	"reflect"
 	"runtime"
+	"strconv"
 	"testing"
 
 	"github.com/oncrpc/oncrpc/xdr"
@@ -76,6 +77,17 @@ func TestDefaultMemoryLimit(t *testing.T) {
 	if err := (xdr.Options{MaxMemory: 17 << 20}).Unmarshal(many(16), new([]wide)); err != nil {
 		t.Errorf("with the limit raised: %v", err)
 	}
+}
+
+func TestDefaultMemoryLimitFitsAnInt(t *testing.T) {
+	if strconv.IntSize == 64 {
+		t.Skip("only a 32-bit int can be too small")
+	}
+	b := make([]byte, 80<<20)
+	copy(b, wire("1001"))
+	wantError(t, xdr.Unmarshal(b, new([]wide)), xdr.ErrMemory, "")
+	_, err := xdr.ConsumeCount(b, nil, new([]wide), xdr.Unbounded, 4)
+	wantError(t, err, xdr.ErrMemory, "")
 }
 
 func TestMemoryLimitCoversTheWholeValue(t *testing.T) {

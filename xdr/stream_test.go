@@ -207,7 +207,9 @@ func TestStreamMaxMemoryBoundsReading(t *testing.T) {
 			})
 			r := io.MultiReader(bytes.NewReader(xdr.AppendUint32(nil, claim)), zeros)
 			wantError(t, xdr.Options{MaxMemory: limit}.NewDecoder(r).Decode(fresh(v)), xdr.ErrMemory, "MaxMemory")
-			if read > 5*limit {
+			// Only the entries of a map, and elements with methods, are counted after they arrive.
+			_, late := v.([]file)
+			if late = late || reflect.TypeOf(v).Kind() == reflect.Map; read > 5*limit || read > 0 && !late {
 				t.Errorf("%T of %d: read %d bytes", v, claim, read)
 			}
 		}
