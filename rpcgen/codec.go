@@ -85,8 +85,16 @@ func (g *generator) loop(s step, body func([]step)) {
 		over = s.at.expr
 	}
 	g.line("for %s := range %s {", s.at.local("i"), over)
-	body(s.body)
+	g.round(s, body)
 	g.line("}")
+}
+
+// round prints what a loop does for one element.
+func (g *generator) round(s step, body func([]step)) {
+	if s.bind != "" && len(s.body) > 0 {
+		g.line("%s", s.bind)
+	}
+	body(s.body)
 }
 
 // cases prints the switch of an opSwitch. If no arm is the default, unmatched

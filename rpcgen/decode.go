@@ -13,7 +13,7 @@ func (g *generator) consumeHead(d *schema.Def) {
 
 func (g *generator) decodeMethod(d *schema.Def, plan []step) {
 	g.consumeHead(d)
-	if g.layout.Shape(d.Type).Allocates || g.layout.Slot(d) {
+	if g.layout.Shape(&schema.Type{Kind: schema.Named, Def: d}).Allocations == schema.Many || g.layout.Recursive(d) {
 		g.line("s = s.OrDefault(b)")
 	}
 	if g.layout.Recursive(d) {
@@ -44,7 +44,7 @@ func (g *generator) decodeStep(s step) {
 		g.tryDecode(s.at, "@xdr.ConsumeFixedOpaque(b, s, %s[:])", s.at.operand())
 	case opBytes:
 		family := "@xdr.Consume"
-		if g.Specialize {
+		if g.Specialize && s.typ.Kind == schema.String {
 			family = "@specialized.Consume"
 		}
 		g.tryDecode(s.at, family+"%s(b, s, %s, %s)", primitives[s.typ.Kind], basicAddress(s), g.bound(s.typ))
@@ -56,7 +56,7 @@ func (g *generator) decodeStep(s step) {
 		g.tryDecode(s.at, "@xdr.ConsumeCount(b, s, %s, %s, %d)", s.at.address(), g.bound(s.typ), g.minSize(s.typ.Elem))
 		g.loop(s, g.decode)
 	case opVector:
-		g.tryDecode(s.at, "@specialized.ConsumeArray%d(b, s, %s, %s)", 8*s.shape.Word, s.at.address(), g.bound(s.typ))
+		g.tryDecode(s.at, "@specialized.ConsumeArray(b, s, %s, %s, %d)", s.at.address(), g.bound(s.typ), s.shape.Word)
 	case opOptional:
 		g.tryDecode(s.at, "@xdr.ConsumeOptional(b, s, %s, %d)", s.at.address(), g.minSize(s.typ.Elem))
 		if len(s.body) > 0 {
@@ -94,7 +94,7 @@ func (g *generator) decodeList(s step) {
 	g.line("for %s := 0; ; %[1]s++ {", i)
 	g.tryDecode(s.at.element(s.typ.Kind), "@xdr.Consume%s(b, s, %s, %s, %d)", link, s.at.address(), i, g.minSize(s.typ.Elem))
 	g.line("if %s == len(%s) {\nbreak\n}", i, s.at.value())
-	g.decode(s.body)
+	g.round(s, g.decode)
 	g.line("}")
 }
 

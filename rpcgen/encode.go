@@ -1,6 +1,8 @@
 package rpcgen
 
 import (
+	"slices"
+
 	"github.com/oncrpc/oncrpc/internal/schema"
 )
 
@@ -39,9 +41,33 @@ func (g *generator) encodeMethods(d *schema.Def, plan []step) {
 }
 
 func (g *generator) encode(steps []step) {
+	steps = withFlags(steps)
+	if g.Specialize {
+		steps = gather(steps)
+	}
 	for _, s := range steps {
 		g.encodeStep(s)
 	}
+}
+
+// withFlags adds the flags before optional data and after lists, which to an
+// encoder are bools like any other.
+func withFlags(steps []step) []step {
+	var out []step
+	for _, s := range steps {
+		if s.op == opOptional {
+			out = append(out, flag(s.at.value()+" != nil"))
+		}
+		out = append(out, s)
+		if s.typ != nil && s.typ.Kind == schema.List {
+			out = append(out, flag("false"))
+		}
+	}
+	return out
+}
+
+func flag(value string) step {
+	return step{op: opScalar, at: place{expr: value}, typ: &schema.Type{Kind: schema.Bool}, shape: schema.Shape{Fixed: true, Size: 4}}
 }
 
 func (g *generator) encodeStep(s step) {
@@ -64,9 +90,8 @@ func (g *generator) encodeStep(s step) {
 		g.tryEncode(s.at, family+"Count(b, len(%s), %s)", s.at.value(), g.bound(s.typ))
 		g.loop(s, g.encode)
 	case opVector:
-		g.tryEncode(s.at, "@specialized.FillArray%d(b, %s, %s)", 8*s.shape.Word, s.at.value(), g.bound(s.typ))
+		g.tryEncode(s.at, "@specialized.FillArray(b, %s, %s, %d)", s.at.value(), g.bound(s.typ), s.shape.Word)
 	case opOptional:
-		g.encodeFlag(s.at.value() + " != nil")
 		if len(s.body) > 0 {
 			g.line("if %s != nil {", s.at.value())
 			g.encode(s.body)
@@ -77,7 +102,7 @@ func (g *generator) encodeStep(s step) {
 	case opSwitch:
 		g.cases(s, func(a arm) { g.encodeArm(s, a) }, func() { g.line("return nil, %s", g.noArm(s)) })
 	case opRun:
-		g.needRoom(s.shape.Size)
+		g.line("if len(b) < %d {\nreturn nil, @io.ErrShortBuffer\n}", s.shape.Size)
 		g.put(s.body, window{})
 		g.line("b = b[%d:]", s.shape.Size)
 	}
@@ -103,38 +128,20 @@ func (g *generator) encodeCall(s step) {
 	g.tryEncode(s.at, "%s.%s(b%s)", s.at.operand(), method, argument)
 }
 
-func (g *generator) needRoom(size int) {
-	g.line("if len(b) < %d {\nreturn nil, @io.ErrShortBuffer\n}", size)
-}
-
-func (g *generator) encodeFlag(value string) {
-	if g.Specialize {
-		g.needRoom(4)
-		g.line("@specialized.PutBool(b, %s)\nb = b[4:]", value)
-	} else {
-		g.line("b = @xdr.AppendBool(b, %s)", value)
-	}
-}
-
 func (g *generator) encodeList(s step) {
 	list, i := s.at.value(), s.at.local("i")
+	entry := func(body []step) { g.encode(slices.Concat([]step{flag("true")}, body)) }
 	if s.typ.Kind == schema.Chain {
-		g.line("if len(%s) == 0 {\nreturn nil, %s\n}", list, g.located(g.use("@xdr.Invalid(@xdr.ErrBound, 0)"), s.at))
-		g.line("for %s := range %s {", i, list)
-		g.encode(s.body)
-		g.encodeFlag(i + " < len(" + list + ")-1")
-		g.line("}")
-		return
+		g.line("if len(%s) == 0 {\nreturn nil, %s\n}", list, g.located(g.use("@xdr.ErrEmptyChain"), s.at))
+		entry = func(body []step) { g.encode(slices.Concat(body, []step{flag(i + " < len(" + list + ")-1")})) }
 	}
-	if len(s.body) == 0 {
+	if len(s.body) == 0 && s.typ.Kind == schema.List {
 		g.line("for range %s {", list)
 	} else {
 		g.line("for %s := range %s {", i, list)
 	}
-	g.encodeFlag("true")
-	g.encode(s.body)
+	g.round(s, entry)
 	g.line("}")
-	g.encodeFlag("false")
 }
 
 func (g *generator) encodeArm(s step, a arm) {

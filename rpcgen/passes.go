@@ -1,8 +1,6 @@
 package rpcgen
 
 import (
-	"slices"
-
 	"github.com/oncrpc/oncrpc/internal/schema"
 )
 
@@ -94,16 +92,24 @@ func unroll(steps []step) []step {
 	return out
 }
 
-// fuse gathers neighbouring fixed steps into runs.
+// fuse gathers neighbouring fixed steps into runs, at every level.
 func fuse(steps []step) []step {
+	for i := range steps {
+		if s := &steps[i]; !s.shape.Fixed {
+			s.body = fuse(s.body)
+			for j := range s.arms {
+				s.arms[j].body = fuse(s.arms[j].body)
+			}
+		}
+	}
+	return gather(steps)
+}
+
+// gather joins neighbouring fixed steps, and runs, into one run.
+func gather(steps []step) []step {
 	var out []step
 	for _, s := range steps {
 		if !s.shape.Fixed {
-			s.body = fuse(s.body)
-			s.arms = slices.Clone(s.arms)
-			for i := range s.arms {
-				s.arms[i].body = fuse(s.arms[i].body)
-			}
 			out = append(out, s)
 			continue
 		}
@@ -111,7 +117,11 @@ func fuse(steps []step) []step {
 			out = append(out, step{op: opRun, at: s.at, shape: schema.Shape{Fixed: true}})
 		}
 		run := &out[len(out)-1]
-		run.body = append(run.body, s)
+		if s.op == opRun {
+			run.body = append(run.body, s.body...)
+		} else {
+			run.body = append(run.body, s)
+		}
 		run.shape.Size += s.shape.Size
 		run.shape.Checked = run.shape.Checked || s.shape.Checked
 	}

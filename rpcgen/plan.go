@@ -36,7 +36,8 @@ type step struct {
 	named *schema.Def  // the Go type of at, if it has a name
 	shape schema.Shape
 	body  []step
-	arms  []arm // for opSwitch
+	bind  string // a statement that starts each round of a loop
+	arms  []arm  // for opSwitch
 }
 
 // An arm is one case of an opSwitch.
@@ -162,7 +163,13 @@ func (g *generator) steps(t *schema.Type, named *schema.Def, p place) []step {
 		s.op = opList
 	}
 	if s.op == opRepeat || s.op == opArray || s.op == opList {
-		s.body = g.steps(t.Elem, nil, p.element(t.Kind))
+		at := p.element(t.Kind)
+		if kind := t.Elem.Underlying().Kind; g.Specialize && !s.shape.Fixed && (kind == schema.Struct || kind == schema.Union) {
+			// Inlined code names the element often, and should find it once.
+			s.bind = p.local("e") + " := " + at.address()
+			at.expr, at.pointer = p.local("e"), true
+		}
+		s.body = g.steps(t.Elem, nil, at)
 	}
 	return []step{s}
 }

@@ -43,7 +43,7 @@ func (g *generator) walk(steps []step, w window, skip func(step) bool, f func(st
 		case skip != nil && skip(s):
 		case s.op == opRepeat:
 			i, size := s.at.local("i"), s.shape.Size/int(s.typ.Len.N)
-			inner := window{buffer: s.at.local("e"), outer: fmt.Sprintf("%s%d+%d*%s+", w.outer, w.offset, size, i)}
+			inner := window{buffer: s.at.local("part"), outer: fmt.Sprintf("%s%d+%d*%s+", w.outer, w.offset, size, i)}
 			body := g.capture(func() { g.walk(s.body, inner, skip, f) })
 			g.line("for %s := range %s {", i, s.at.expr)
 			if strings.Contains(body, "("+inner.buffer+"[") {
@@ -97,7 +97,7 @@ func (g *generator) put(steps []step, w window) {
 		case s.op == opCall:
 			g.line("%s.PutXDR((*[%d]byte)(%s))", s.at.operand(), s.shape.Size, to)
 		case s.op == opVector:
-			g.line("@specialized.Put%d(%s, %s[:])", 8*s.shape.Word, to, s.at.operand())
+			g.line("@specialized.PutArray(%s, %s[:], %d)", to, s.at.operand(), s.shape.Word)
 		case s.op == opFixedOpaque:
 			n := opaqueLength(s)
 			g.line("*(*[%d]byte)(%s) = %s", n, w.slice(n), value)
@@ -123,7 +123,7 @@ func (g *generator) get(steps []step, w window) {
 		case opCall:
 			g.line("%s.GetXDR((*[%d]byte)(%s))", s.at.operand(), s.shape.Size, from)
 		case opVector:
-			g.line("@specialized.Get%d(%s, %s[:])", 8*s.shape.Word, from, s.at.operand())
+			g.line("@specialized.GetArray(%s, %s[:], %d)", from, s.at.operand(), s.shape.Word)
 		case opFixedOpaque:
 			g.line("%s = [%d]byte(%s)", s.at.value(), opaqueLength(s), w.slice(opaqueLength(s)))
 		default:

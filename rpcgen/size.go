@@ -24,6 +24,10 @@ func (g *generator) sizeMethods(d *schema.Def, plan []step) {
 		g.line("if !depth.Enter() {\nreturn 0\n}")
 	}
 	sum, rest := g.sum(plan)
+	if len(rest) == 0 && !g.layout.Recursive(d) {
+		g.line("return %s\n}", sum)
+		return
+	}
 	g.line("n := %s", sum)
 	g.sizeStatements(rest)
 	if g.layout.Recursive(d) {

@@ -7,65 +7,69 @@ import (
 	"github.com/oncrpc/oncrpc/xdr"
 )
 
-// Get32 fills v from b, which must be long enough. T must consist of 32-bit
-// numbers and nothing else.
-func Get32[T any](b []byte, v []T) {
-	size := sizeOf(v)
-	swap32(data(v), data(b[:size]), size)
+// GetArray fills v from b, which must be long enough. T must consist of numbers
+// that are word bytes wide, 4 or 8, and nothing else.
+func GetArray[T any](b []byte, v []T, word int) {
+	swap(data(v), data(b[:sizeOf(v)]), sizeOf(v), word)
 }
 
-// Get64 is [Get32] for 64-bit numbers.
-func Get64[T any](b []byte, v []T) {
-	size := sizeOf(v)
-	swap64(data(v), data(b[:size]), size)
-}
-
-// ConsumeArray32 decodes an array of at most bound elements. T must consist of
-// 32-bit numbers and nothing else.
-func ConsumeArray32[S ~[]T, T any](b []byte, s *xdr.State, v *S, bound uint32) (rest []byte, err error) {
-	if b, err = xdr.ConsumeCount(b, s, v, bound, int(unsafe.Sizeof((*v)[0]))); err != nil {
-		return b, err
+// ConsumeArray decodes an array of at most bound elements. T must consist of
+// numbers that are word bytes wide, 4 or 8, and nothing else.
+func ConsumeArray[S ~[]T, T any](b []byte, s *xdr.State, v *S, bound uint32, word int) (rest []byte, err error) {
+	var n uint64
+	if len(b) >= 4 {
+		n = uint64(binary.BigEndian.Uint32(b))
 	}
-	Get32(b, *v)
+	size := n * uint64(unsafe.Sizeof((*v)[0]))
+	if n > uint64(bound) || 4+size > uint64(len(b)) || !s.Spend(size) {
+		if b, err = xdr.ConsumeCount(b, s, v, bound, int(unsafe.Sizeof((*v)[0]))); err != nil {
+			return b, err
+		}
+	} else if b = b[4:]; n <= uint64(cap(*v)) {
+		*v = (*v)[:n]
+	} else {
+		*v = unsafe.Slice((*T)(allocNumbers(s, int(size))), n)
+	}
+	if word == 4 {
+		swap32(data(*v), data(b), sizeOf(*v))
+	} else {
+		swap64(data(*v), data(b), sizeOf(*v))
+	}
 	return b[sizeOf(*v):], nil
 }
 
-// ConsumeArray64 is [ConsumeArray32] for 64-bit numbers.
-func ConsumeArray64[S ~[]T, T any](b []byte, s *xdr.State, v *S, bound uint32) (rest []byte, err error) {
-	if b, err = xdr.ConsumeCount(b, s, v, bound, int(unsafe.Sizeof((*v)[0]))); err != nil {
-		return b, err
+// allocNumbers returns size bytes that are aligned for any number, from the
+// slab if the value being decoded has one with room.
+func allocNumbers(s *xdr.State, size int) unsafe.Pointer {
+	const align = 8
+	if room := s.Carve(size + align - 1); room != nil {
+		return unsafe.Add(data(room), -uintptr(data(room))%align)
 	}
-	Get64(b, *v)
-	return b[sizeOf(*v):], nil
+	return data(make([]uint64, (size+align-1)/align))
 }
 
-// ConsumeString is [xdr.ConsumeString] with small strings sharing a slab. The
-// State must come from [xdr.State.OrDefault].
+// ConsumeString is [xdr.ConsumeString] with small strings sharing a slab.
 func ConsumeString(b []byte, s *xdr.State, v *string, bound uint32) (rest []byte, err error) {
-	if field, rest := plainBytes(b, s, bound); len(field) > 0 {
-		if room := s.Carve(len(field), len(b)); room != nil {
-			copy(room, field)
-			*v = unsafe.String(&room[0], len(room))
-			return rest, nil
-		}
+	if len(b) < 4 || s.Strict() {
+		return xdr.ConsumeString(b, s, v, bound)
 	}
-	return xdr.ConsumeString(b, s, v, bound)
+	n := binary.BigEndian.Uint32(b)
+	size := 4 + (uint64(n)+3)&^3
+	if n == 0 || n > min(bound, maxSharedString) || size > uint64(len(b)) || !s.Spend(uint64(n)) {
+		return xdr.ConsumeString(b, s, v, bound)
+	}
+	room := s.Carve(int(n))
+	if room == nil {
+		room = s.Alloc(int(n), len(b))
+	}
+	if n <= maxShortCopy {
+		copyShort(data(room), unsafe.Add(data(b), 4), int(n))
+	} else {
+		copy(room, b[4:])
+	}
+	*v = *(*string)(unsafe.Pointer(&room))
+	return b[size:], nil
 }
 
-// ConsumeOpaque is [xdr.ConsumeOpaque] with small opaques sharing a slab. The
-// State must come from [xdr.State.OrDefault].
-func ConsumeOpaque(b []byte, s *xdr.State, v *[]byte, bound uint32) (rest []byte, err error) {
-	return xdr.ConsumeOpaque(b, s, v, bound)
-}
-
-// plainBytes splits a string or opaque off b if it is all there and needs no
-// further check.
-func plainBytes(b []byte, s *xdr.State, bound uint32) (field, rest []byte) {
-	if len(b) >= 4 && !s.Strict() {
-		n := binary.BigEndian.Uint32(b)
-		if size := 4 + (uint64(n)+3)&^3; n <= bound && size <= uint64(len(b)) {
-			return b[4 : 4+n], b[size:]
-		}
-	}
-	return nil, nil
-}
+// A longer string is worth an allocation of its own, which is not cleared first.
+const maxSharedString = 512

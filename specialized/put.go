@@ -54,39 +54,24 @@ func PutBool(b []byte, v bool) {
 	binary.BigEndian.PutUint32(b, word)
 }
 
-// Put32 writes the elements of v to b, which must have room for them. T must
-// consist of 32-bit numbers and nothing else.
-func Put32[T any](b []byte, v []T) {
-	size := sizeOf(v)
-	swap32(data(b[:size]), data(v), size)
+// PutArray writes the elements of v to b, which must have room for them. T must
+// consist of numbers that are word bytes wide, 4 or 8, and nothing else.
+func PutArray[T any](b []byte, v []T, word int) {
+	swap(data(b[:sizeOf(v)]), data(v), sizeOf(v), word)
 }
 
-// Put64 is [Put32] for 64-bit numbers.
-func Put64[T any](b []byte, v []T) {
+// FillArray writes an array of at most bound elements, which are as for [PutArray].
+func FillArray[T any](b []byte, v []T, bound uint32, word int) (rest []byte, err error) {
 	size := sizeOf(v)
-	swap64(data(b[:size]), data(v), size)
-}
-
-// FillArray32 writes an array of at most bound elements. T must consist of
-// 32-bit numbers and nothing else.
-func FillArray32[T any](b []byte, v []T, bound uint32) (rest []byte, err error) {
-	size := sizeOf(v)
-	if uint64(len(v)) > uint64(bound) || size > len(b)-4 {
+	if uint64(len(v)) > uint64(bound) || len(b) < 4 || size > len(b)-4 {
 		return nil, fillError(len(v), bound)
 	}
 	binary.BigEndian.PutUint32(b, uint32(len(v)))
-	swap32(data(b[4:]), data(v), size)
-	return b[4+size:], nil
-}
-
-// FillArray64 is [FillArray32] for 64-bit numbers.
-func FillArray64[T any](b []byte, v []T, bound uint32) (rest []byte, err error) {
-	size := sizeOf(v)
-	if uint64(len(v)) > uint64(bound) || size > len(b)-4 {
-		return nil, fillError(len(v), bound)
+	if word == 4 {
+		swap32(data(b[4:]), data(v), size)
+	} else {
+		swap64(data(b[4:]), data(v), size)
 	}
-	binary.BigEndian.PutUint32(b, uint32(len(v)))
-	swap64(data(b[4:]), data(v), size)
 	return b[4+size:], nil
 }
 

@@ -1,6 +1,9 @@
 package xdr
 
-import "reflect"
+import (
+	"encoding/binary"
+	"reflect"
+)
 
 // The functions here make room for what a decoder reads next. Each takes
 // minSize, the fewest bytes that one T can have on the wire, and allocates only
@@ -9,32 +12,41 @@ import "reflect"
 // ConsumeCount decodes the length of an array of at most bound elements, and
 // gives *v that length. The caller then decodes every element.
 func ConsumeCount[S ~[]T, T any](b []byte, s *State, v *S, bound uint32, minSize int) (rest []byte, err error) {
-	s = s.OrDefault(b)
-	b, n, err := s.peekLength(b, bound)
-	if err != nil {
-		return b, err
+	var n uint64
+	if len(b) >= 4 {
+		n = uint64(binary.BigEndian.Uint32(b))
 	}
-	if b, err = s.reserve(b, 4+n*uint64(minSize), n*sizeOf[T]()); err != nil {
-		return b, err
+	if n > uint64(bound) || !s.take(b, 4+n*uint64(minSize), n*sizeOf[T]()) {
+		if b, n, err = s.peekLength(b, bound); err == nil {
+			b, err = s.reserve(b, 4+n*uint64(minSize), n*sizeOf[T]())
+		}
+		if err != nil {
+			return b, err
+		}
 	}
 	if n <= uint64(cap(*v)) {
 		*v = (*v)[:n]
 	} else {
 		*v = make(S, n)
 	}
-	s.repeat = s.repeat || n > 1
+	if n > 1 && s != nil && s.ready {
+		s.repeat = true
+	}
 	return b[4:], nil
 }
 
 // ConsumeOptional decodes the flag before optional data. It sets *v to nil, or
 // to a value that the caller then decodes.
 func ConsumeOptional[T any](b []byte, s *State, v **T, minSize int) (rest []byte, err error) {
-	var present bool
-	if b, err = ConsumeBool(b, s, &present); err != nil || !present {
-		*v = nil
-		return b, err
+	present := startsWith(b, 1) && s.take(b[4:], uint64(minSize), sizeOf[T]())
+	if present || startsWith(b, 0) {
+		b = b[4:]
+	} else {
+		b, present, err = s.consumeFlag(b, minSize, sizeOf[T]())
 	}
-	if b, err = s.OrDefault(b).reserve(b, uint64(minSize), sizeOf[T]()); err == nil && *v == nil {
+	if !present {
+		*v = nil
+	} else if *v == nil {
 		*v = new(T)
 	}
 	return b, err
@@ -43,8 +55,10 @@ func ConsumeOptional[T any](b []byte, s *State, v **T, minSize int) (rest []byte
 // ConsumeArm makes the slot of a union hold a *T, and sets *v to it. The caller
 // then decodes the T.
 func ConsumeArm[T any](b []byte, s *State, slot *any, v **T, minSize int) (rest []byte, err error) {
-	if b, err = s.OrDefault(b).reserve(b, uint64(minSize), sizeOf[T]()); err != nil {
-		return b, err
+	if !s.take(b, uint64(minSize), sizeOf[T]()) {
+		if b, err = s.reserve(b, uint64(minSize), sizeOf[T]()); err != nil {
+			return b, err
+		}
 	}
 	arm, _ := (*slot).(*T)
 	if arm == nil {
@@ -59,33 +73,50 @@ func ConsumeArm[T any](b []byte, s *State, slot *any, v **T, minSize int) (rest 
 // length i at the end of the list, and otherwise i+1. The caller then decodes
 // that entry.
 func ConsumeLink[S ~[]T, T any](b []byte, s *State, v *S, i, minSize int) (rest []byte, err error) {
-	var more bool
-	if b, err = ConsumeBool(b, s, &more); err != nil || !more {
-		*v = (*v)[:i]
-		return b, err
+	if i > 0 && i < cap(*v) && startsWith(b, 1) && s.take(b[4:], uint64(minSize), sizeOf[T]()) {
+		*v = (*v)[:i+1]
+		return b[4:], nil
 	}
-	return addEntry(b, s.OrDefault(b), v, i, minSize)
+	b, more, err := s.consumeFlag(b, minSize, sizeOf[T]())
+	if more {
+		addEntry(s.OrDefault(b), v, i, len(b), minSize)
+	} else {
+		*v = (*v)[:i]
+	}
+	return b, err
 }
 
 // ConsumeChainLink is [ConsumeLink] for a list with no flag before its first
 // entry.
 func ConsumeChainLink[S ~[]T, T any](b []byte, s *State, v *S, i, minSize int) (rest []byte, err error) {
-	if i == 0 {
-		return addEntry(b, s.OrDefault(b), v, i, minSize)
+	if i > 0 {
+		return ConsumeLink(b, s, v, i, minSize)
 	}
-	return ConsumeLink(b, s, v, i, minSize)
+	if b, err = s.reserve(b, uint64(minSize), sizeOf[T]()); err == nil {
+		addEntry(s.OrDefault(b), v, i, len(b), minSize)
+	}
+	return b, err
 }
 
-func addEntry[S ~[]T, T any](b []byte, s *State, v *S, i, minSize int) (rest []byte, err error) {
-	if b, err = s.reserve(b, uint64(minSize), sizeOf[T]()); err != nil {
-		return b, err
+func startsWith(b []byte, word uint32) bool {
+	return len(b) >= 4 && binary.BigEndian.Uint32(b) == word
+}
+
+// consumeFlag decodes the flag before a value, and reserves for that value if
+// it is present.
+func (s *State) consumeFlag(b []byte, minSize int, memory uint64) (rest []byte, present bool, err error) {
+	if b, err = ConsumeBool(b, s, &present); err == nil && present {
+		b, err = s.reserve(b, uint64(minSize), memory)
 	}
+	return b, present && err == nil, err
+}
+
+func addEntry[S ~[]T, T any](s *State, v *S, i, left, minSize int) {
 	if i == cap(*v) {
-		*v = append(make(S, 0, s.listCapacity(i, len(b), minSize, int(sizeOf[T]()))), (*v)[:i]...)
+		*v = append(make(S, 0, s.listCapacity(i, left, minSize, int(sizeOf[T]()))), (*v)[:i]...)
 	}
 	*v = (*v)[:i+1]
 	s.repeat = true
-	return b, nil
 }
 
 // listCapacity returns the next capacity of a full list of n entries, with

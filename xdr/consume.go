@@ -88,38 +88,75 @@ func ConsumeFixedOpaque(b []byte, s *State, v []byte) (rest []byte, err error) {
 
 // ConsumeString decodes a string of at most bound bytes.
 func ConsumeString(b []byte, s *State, v *string, bound uint32) (rest []byte, err error) {
-	s = s.OrDefault(b)
-	b, n, err := s.peekLength(b, bound)
-	if err != nil {
-		return b, err
+	field, rest, ok := s.Split(b, bound)
+	if !ok {
+		if field, rest, err = s.consumeBytes(b, bound); err != nil {
+			return rest, err
+		}
 	}
-	if b, err = s.reserve(b, 4+padded(n), n); err != nil {
-		return b, err
-	}
-	*v = string(b[4 : 4+n])
-	return s.skipPadding(b[4+n:], int(n))
+	*v = string(field)
+	return rest, nil
 }
 
 // ConsumeOpaque decodes an opaque of at most bound bytes, into the capacity of
 // *v if that is enough.
 func ConsumeOpaque(b []byte, s *State, v *[]byte, bound uint32) (rest []byte, err error) {
-	s = s.OrDefault(b)
+	field, rest, ok := s.Split(b, bound)
+	if !ok {
+		var n uint64
+		if b, n, err = s.peekLength(b, bound); err != nil {
+			return b, err
+		}
+		if s != nil && s.stream != nil && n > maxSlabField && 4+padded(n) > uint64(len(b)) {
+			return s.stream.readOpaque(b, v, n)
+		}
+		if field, rest, err = s.consumeBytes(b, bound); err != nil {
+			return rest, err
+		}
+	}
+	switch n := len(field); {
+	case s != nil && s.alias && n > 0:
+		*v = field[:n:n]
+	case n <= cap(*v):
+		*v = (*v)[:n]
+		copy(*v, field)
+	case n > maxSlabField:
+		*v = append([]byte(nil), field...) // unlike make, does not clear first
+	default:
+		room := s.Carve(n)
+		if room == nil {
+			room = s.Alloc(n, len(b))
+		}
+		copy(room, field)
+		*v = room
+	}
+	return rest, nil
+}
+
+// Split is the quick way to the contents of a string or opaque at the front of
+// b, which it counts against the memory limit. It reports false if the field
+// needs a closer look, which [ConsumeString] and [ConsumeOpaque] give it.
+func (s *State) Split(b []byte, bound uint32) (field, rest []byte, ok bool) {
+	if len(b) >= 4 && !s.Strict() {
+		n := binary.BigEndian.Uint32(b)
+		if size := 4 + padded(uint64(n)); n <= bound && size <= uint64(len(b)) && s.Spend(uint64(n)) {
+			return b[4 : 4+n], b[size:], true
+		}
+	}
+	return nil, nil, false
+}
+
+// consumeBytes is Split with every check.
+func (s *State) consumeBytes(b []byte, bound uint32) (field, rest []byte, err error) {
 	b, n, err := s.peekLength(b, bound)
+	if err == nil {
+		b, err = s.reserve(b, 4+padded(n), n)
+	}
 	if err != nil {
-		return b, err
+		return nil, b, err
 	}
-	if s.stream != nil && n > maxSlabField && 4+padded(n) > uint64(len(b)) {
-		return s.stream.readOpaque(b, v, n)
-	}
-	if b, err = s.reserve(b, 4+padded(n), n); err != nil {
-		return b, err
-	}
-	if s.alias && n > 0 {
-		*v = b[4 : 4+n : 4+n]
-	} else {
-		*v = append((*v)[:0], b[4:4+n]...)
-	}
-	return s.skipPadding(b[4+n:], int(n))
+	rest, err = s.skipPadding(b[4+n:], int(n))
+	return b[4 : 4+n], rest, err
 }
 
 func consume32[T int32 | uint32](b []byte, s *State, v *T) (rest []byte, err error) {

@@ -15,6 +15,7 @@ var (
 	ErrBound        = errors.New("length out of bounds")
 	ErrDiscriminant = errors.New("no union arm for discriminant")
 	ErrArm          = errors.New("union holds no value for the arm that its discriminant selects")
+	ErrEmptyChain   = fmt.Errorf("%w: a chain needs at least one entry", ErrBound)
 	ErrEnum         = errors.New("undeclared enum value")
 	ErrBool         = errors.New("bool is neither 0 nor 1")
 	ErrPadding      = errors.New("padding is not zero")

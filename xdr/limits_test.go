@@ -229,24 +229,22 @@ func TestDepthCounter(t *testing.T) {
 	}
 }
 
-func TestCarve(t *testing.T) {
-	s := xdr.Options{MaxMemory: 100_000}.State(nil)
-	if s.Carve(100_000, 1<<20) != nil {
-		t.Error("a large field got part of a slab")
-	}
-	var parts [][]byte
-	for n := 1; ; n = n%100 + 1 {
-		part := s.Carve(n, 1<<20)
+func TestSlabPartsAreDistinct(t *testing.T) {
+	s := xdr.Options{}.State(nil)
+	carved := 0
+	for n := 1; n < 1000; n++ {
+		part := s.Carve(n)
 		if part == nil {
-			break
+			part = s.Alloc(n, 1<<20)
+		} else {
+			carved++
 		}
 		if cap(part) != n || !bytes.Equal(part, make([]byte, n)) {
-			t.Fatalf("Carve(%d) = %x with capacity %d", n, part, cap(part))
+			t.Fatalf("part of %d bytes = %x with capacity %d", n, part, cap(part))
 		}
 		copy(part, bytes.Repeat([]byte{1}, n)) // a later part that overlaps is not zero
-		parts = append(parts, part)
 	}
-	if total := len(bytes.Join(parts, nil)); total > 100_000 || total < 99_900 {
-		t.Errorf("carved %d bytes under a limit of 100,000", total)
+	if carved < 400 {
+		t.Errorf("only %d parts shared a slab", carved)
 	}
 }

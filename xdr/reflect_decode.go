@@ -186,15 +186,8 @@ func (c *codec) consumeString(b []byte, s *State, v reflect.Value) (rest []byte,
 	return b, err
 }
 
-// consumeOpaque gives the small opaques of an array or a list parts of a slab.
 func (c *codec) consumeOpaque(b []byte, s *State, v reflect.Value) (rest []byte, err error) {
 	data := v.Bytes()
-	if cap(data) == 0 && s.repeat && !s.alias && len(b) >= 4 {
-		if n := binary.BigEndian.Uint32(b); 0 < n && n <= maxSlabField && int(n) < len(b) {
-			data = s.Carve(int(n), len(b))
-			s.memory += int64(len(data)) // ConsumeOpaque counts it
-		}
-	}
 	b, err = ConsumeOpaque(b, s, &data, c.bound)
 	v.SetBytes(data)
 	return b, err

@@ -60,10 +60,30 @@ func (s *State) Enter() error {
 // Leave undoes [State.Enter].
 func (s *State) Leave() { s.depth++ }
 
-// reserve checks that the next wire bytes are there, and counts the memory
-// that they decode to. Memory that is reused counts too, so that the same
-// inputs are accepted whatever they are decoded into.
+// Spend counts n bytes against the memory limit, and reports whether they fit.
+// A nil or zero State keeps no count, and grants what any input is allowed.
+func (s *State) Spend(n uint64) bool {
+	if s == nil || !s.ready {
+		return n <= minMemoryLimit
+	}
+	if n > uint64(s.memory) {
+		return false
+	}
+	s.memory -= int64(n)
+	return true
+}
+
+// take reports whether b holds the next wire bytes and the memory that they
+// decode to is within the limit, and if so counts it. Memory that is reused
+// counts too, so that the same inputs are accepted whatever they are decoded
+// into.
+func (s *State) take(b []byte, wire, memory uint64) bool {
+	return wire <= uint64(len(b)) && s.Spend(memory)
+}
+
+// reserve is take for any State and input, with an error that says what is wrong.
 func (s *State) reserve(b []byte, wire, memory uint64) (_ []byte, err error) {
+	s = s.OrDefault(b)
 	if wire > uint64(len(b)) {
 		if s.stream != nil && s.stream.refuses(memory) {
 			return b, asError(ErrMemory)
@@ -72,10 +92,9 @@ func (s *State) reserve(b []byte, wire, memory uint64) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	if memory > uint64(s.memory) {
+	if !s.take(b, wire, memory) {
 		return b, asError(ErrMemory)
 	}
-	s.memory -= int64(memory)
 	return b, nil
 }
 
@@ -87,23 +106,27 @@ const (
 	maxSlab      = 16 << 10
 )
 
-// Carve returns n zero bytes for a small string or opaque, or nil if n is not
-// small or is past the memory limit. The input has left bytes to go, those n
-// included. The State must come from [State.OrDefault].
-func (s *State) Carve(n, left int) []byte {
-	if n > maxSlabField || int64(n) > s.memory {
+// Carve returns n zero bytes from the slab, or nil if it has too few left.
+func (s *State) Carve(n int) []byte {
+	if s == nil || n > len(s.slab)-s.carved {
 		return nil
-	}
-	s.memory -= int64(n)
-	if n > len(s.slab)-s.carved {
-		size := max(firstSlab, 2*len(s.slab))
-		if s.repeat {
-			size = max(size, left/4)
-		}
-		s.slab, s.carved = make([]byte, max(n, min(size, left, maxSlab))), 0
 	}
 	s.carved += n
 	return s.slab[s.carved-n : s.carved : s.carved]
+}
+
+// Alloc returns n zero bytes when [State.Carve] has none. If n is small they
+// start a new slab, sized for the left bytes of input that are still to decode.
+func (s *State) Alloc(n, left int) []byte {
+	if s == nil || !s.ready || n > maxSlabField {
+		return make([]byte, n)
+	}
+	size := max(firstSlab, 2*len(s.slab))
+	if s.repeat {
+		size = max(size, left/4)
+	}
+	s.slab, s.carved = make([]byte, max(n, min(size, left, maxSlab))), n
+	return s.slab[:n:n]
 }
 
 // A Depth stops the XDRSize methods of recursive types at the depth limit.

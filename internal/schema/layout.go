@@ -14,9 +14,12 @@ type Shape struct {
 	Word int
 	// Checked means that a fixed type has something for strict decoding to check.
 	Checked bool
-	// Allocates means that decoding may allocate.
-	Allocates bool
+	// Allocations is how often decoding a value may allocate: 0, 1 or Many.
+	Allocations int
 }
+
+// Many stands for more than one allocation.
+const Many = 2
 
 // A Layout holds the shapes of the types of a lowered Spec, and how they nest.
 type Layout struct {
@@ -60,9 +63,11 @@ func (l *Layout) def(d *Def) Shape {
 	shape, ok := l.shapes[d]
 	if !ok {
 		// A type that meets itself does so through a union.
-		l.shapes[d] = Shape{Size: 4, Allocates: true}
+		l.shapes[d] = Shape{Size: 4, Allocations: Many}
 		shape = l.Shape(d.Type)
-		shape.Allocates = shape.Allocates || l.Slot(d)
+		if l.Slot(d) {
+			shape.Allocations = min(shape.Allocations+1, Many)
+		}
 		l.shapes[d] = shape
 	}
 	return shape
@@ -90,6 +95,7 @@ func (l *Layout) Shape(t *Type) Shape {
 		}
 		shape := l.Shape(t.Elem)
 		shape.Size *= n
+		shape.Allocations = min(shape.Allocations*min(n, Many), Many)
 		return shape
 	case Struct:
 		return l.structShape(t.Fields)
@@ -97,13 +103,16 @@ func (l *Layout) Shape(t *Type) Shape {
 		shape := l.Shape(t.Arms[0].Type)
 		for _, arm := range t.Arms[1:] {
 			s := l.Shape(arm.Type)
-			shape.Size, shape.Allocates = min(shape.Size, s.Size), shape.Allocates || s.Allocates
+			shape.Size, shape.Allocations = min(shape.Size, s.Size), max(shape.Allocations, s.Allocations)
 		}
-		return Shape{Size: 4 + shape.Size, Allocates: shape.Allocates}
+		return Shape{Size: 4 + shape.Size, Allocations: shape.Allocations}
 	case Named:
 		return l.def(t.Def)
 	default: // a length or a flag, and maybe no more
-		return Shape{Size: 4, Allocates: true}
+		if t.Elem == nil || t.Elem.Underlying().Kind.IsNumber() {
+			return Shape{Size: 4, Allocations: 1}
+		}
+		return Shape{Size: 4, Allocations: Many}
 	}
 }
 
@@ -119,7 +128,7 @@ func (l *Layout) structShape(fields []*Field) Shape {
 		shape.Fixed = shape.Fixed && s.Fixed
 		shape.Size += s.Size
 		shape.Checked = shape.Checked || s.Checked
-		shape.Allocates = shape.Allocates || s.Allocates
+		shape.Allocations = min(shape.Allocations+s.Allocations, Many)
 	}
 	return shape
 }
