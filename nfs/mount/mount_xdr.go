@@ -47,7 +47,6 @@ func (v *Dirpath) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Dirpath) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), MNTPATHLEN); err != nil {
 		return b, err
 	}
@@ -178,8 +177,7 @@ type Mountres3Ok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Mountres3Ok) XDRSize() int {
-	n := 4 + xdr.SizeBytes(len(v.Fhandle)) + 4*len(v.AuthFlavors)
-	return n
+	return 4 + xdr.SizeBytes(len(v.Fhandle)) + 4*len(v.AuthFlavors)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -196,7 +194,7 @@ func (v *Mountres3Ok) fillXDR(b []byte) (_ []byte, err error) {
 	if b, err = specialized.FillOpaque(b, v.Fhandle, FHSIZE3); err != nil {
 		return nil, xdr.At(err, "Fhandle")
 	}
-	if b, err = specialized.FillArray32(b, v.AuthFlavors, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.AuthFlavors, xdr.Unbounded, 4); err != nil {
 		return nil, xdr.At(err, "AuthFlavors")
 	}
 	return b, nil
@@ -205,10 +203,10 @@ func (v *Mountres3Ok) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Mountres3Ok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Fhandle, FHSIZE3); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Fhandle, FHSIZE3); err != nil {
 		return b, xdr.At(err, "Fhandle")
 	}
-	if b, err = specialized.ConsumeArray32(b, s, &v.AuthFlavors, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.AuthFlavors, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "AuthFlavors")
 	}
 	return b, nil
@@ -263,7 +261,7 @@ func (v *Mountres3) fillXDR(b []byte) (_ []byte, err error) {
 		if b, err = specialized.FillOpaque(b, v.Mountinfo.Fhandle, FHSIZE3); err != nil {
 			return nil, xdr.At(err, "Mountinfo.Fhandle")
 		}
-		if b, err = specialized.FillArray32(b, v.Mountinfo.AuthFlavors, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillArray(b, v.Mountinfo.AuthFlavors, xdr.Unbounded, 4); err != nil {
 			return nil, xdr.At(err, "Mountinfo.AuthFlavors")
 		}
 	default:
@@ -288,10 +286,10 @@ func (v *Mountres3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	switch v.FhsStatus {
 	case MNT3_OK:
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Mountinfo.Fhandle, FHSIZE3); err != nil {
+		if b, err = xdr.ConsumeOpaque(b, s, &v.Mountinfo.Fhandle, FHSIZE3); err != nil {
 			return b, xdr.At(err, "Mountinfo.Fhandle")
 		}
-		if b, err = specialized.ConsumeArray32(b, s, &v.Mountinfo.AuthFlavors, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeArray(b, s, &v.Mountinfo.AuthFlavors, xdr.Unbounded, 4); err != nil {
 			return b, xdr.At(err, "Mountinfo.AuthFlavors")
 		}
 	default:
@@ -318,7 +316,8 @@ type Mountlist []Mountbody
 func (v *Mountlist) XDRSize() int {
 	n := 4 + 4*len(*v)
 	for i := range *v {
-		n += (*v)[i].XDRSize()
+		e := &(*v)[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -335,22 +334,23 @@ func (v *Mountlist) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *Mountlist) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range *v {
+		e := &(*v)[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
+		specialized.PutBool(b[0:4], true)
 		b = b[4:]
-		if b, err = specialized.FillString(b, (*v)[i].MlHostname, MNTNAMLEN); err != nil {
+		if b, err = specialized.FillString(b, e.MlHostname, MNTNAMLEN); err != nil {
 			return nil, xdr.At(err, "[].MlHostname", i)
 		}
-		if b, err = specialized.FillString(b, (*v)[i].MlDirectory, MNTPATHLEN); err != nil {
+		if b, err = specialized.FillString(b, e.MlDirectory, MNTPATHLEN); err != nil {
 			return nil, xdr.At(err, "[].MlDirectory", i)
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -365,10 +365,11 @@ func (v *Mountlist) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(*v) {
 			break
 		}
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].MlHostname, MNTNAMLEN); err != nil {
+		e := &(*v)[i]
+		if b, err = specialized.ConsumeString(b, s, &e.MlHostname, MNTNAMLEN); err != nil {
 			return b, xdr.At(err, "[].MlHostname", i)
 		}
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].MlDirectory, MNTPATHLEN); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.MlDirectory, MNTPATHLEN); err != nil {
 			return b, xdr.At(err, "[].MlDirectory", i)
 		}
 	}
@@ -394,8 +395,7 @@ type Mountbody struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Mountbody) XDRSize() int {
-	n := xdr.SizeBytes(len(v.MlHostname)) + xdr.SizeBytes(len(v.MlDirectory))
-	return n
+	return xdr.SizeBytes(len(v.MlHostname)) + xdr.SizeBytes(len(v.MlDirectory))
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -448,7 +448,8 @@ type Groups []Groupnode
 func (v *Groups) XDRSize() int {
 	n := 4 + 4*len(*v)
 	for i := range *v {
-		n += (*v)[i].XDRSize()
+		e := &(*v)[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -465,19 +466,20 @@ func (v *Groups) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *Groups) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range *v {
+		e := &(*v)[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
+		specialized.PutBool(b[0:4], true)
 		b = b[4:]
-		if b, err = specialized.FillString(b, (*v)[i].GrName, MNTNAMLEN); err != nil {
+		if b, err = specialized.FillString(b, e.GrName, MNTNAMLEN); err != nil {
 			return nil, xdr.At(err, "[].GrName", i)
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -492,7 +494,8 @@ func (v *Groups) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(*v) {
 			break
 		}
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].GrName, MNTNAMLEN); err != nil {
+		e := &(*v)[i]
+		if b, err = specialized.ConsumeString(b, s, &e.GrName, MNTNAMLEN); err != nil {
 			return b, xdr.At(err, "[].GrName", i)
 		}
 	}
@@ -537,7 +540,6 @@ func (v *Groupnode) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Groupnode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, &v.GrName, MNTNAMLEN); err != nil {
 		return b, xdr.At(err, "GrName")
 	}
@@ -562,7 +564,8 @@ type Exports []Exportnode
 func (v *Exports) XDRSize() int {
 	n := 4 + 4*len(*v)
 	for i := range *v {
-		n += (*v)[i].XDRSize()
+		e := &(*v)[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -579,34 +582,36 @@ func (v *Exports) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *Exports) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range *v {
+		e := &(*v)[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
+		specialized.PutBool(b[0:4], true)
 		b = b[4:]
-		if b, err = specialized.FillString(b, (*v)[i].ExDir, MNTPATHLEN); err != nil {
+		if b, err = specialized.FillString(b, e.ExDir, MNTPATHLEN); err != nil {
 			return nil, xdr.At(err, "[].ExDir", i)
 		}
-		for i2 := range (*v)[i].ExGroups {
+		for i2 := range e.ExGroups {
+			e2 := &e.ExGroups[i2]
 			if len(b) < 4 {
 				return nil, io.ErrShortBuffer
 			}
-			specialized.PutBool(b, true)
+			specialized.PutBool(b[0:4], true)
 			b = b[4:]
-			if b, err = specialized.FillString(b, (*v)[i].ExGroups[i2].GrName, MNTNAMLEN); err != nil {
+			if b, err = specialized.FillString(b, e2.GrName, MNTNAMLEN); err != nil {
 				return nil, xdr.At(err, "[].ExGroups[].GrName", i, i2)
 			}
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, false)
+		specialized.PutBool(b[0:4], false)
 		b = b[4:]
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -621,17 +626,19 @@ func (v *Exports) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(*v) {
 			break
 		}
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].ExDir, MNTPATHLEN); err != nil {
+		e := &(*v)[i]
+		if b, err = specialized.ConsumeString(b, s, &e.ExDir, MNTPATHLEN); err != nil {
 			return b, xdr.At(err, "[].ExDir", i)
 		}
 		for i2 := 0; ; i2++ {
-			if b, err = xdr.ConsumeLink(b, s, &(*v)[i].ExGroups, i2, 4); err != nil {
+			if b, err = xdr.ConsumeLink(b, s, &e.ExGroups, i2, 4); err != nil {
 				return b, xdr.At(err, "[].ExGroups[]", i, i2)
 			}
-			if i2 == len((*v)[i].ExGroups) {
+			if i2 == len(e.ExGroups) {
 				break
 			}
-			if b, err = specialized.ConsumeString(b, s, &(*v)[i].ExGroups[i2].GrName, MNTNAMLEN); err != nil {
+			e2 := &e.ExGroups[i2]
+			if b, err = specialized.ConsumeString(b, s, &e2.GrName, MNTNAMLEN); err != nil {
 				return b, xdr.At(err, "[].ExGroups[].GrName", i, i2)
 			}
 		}
@@ -658,8 +665,7 @@ type Exportnode struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Exportnode) XDRSize() int {
-	n := xdr.SizeBytes(len(v.ExDir)) + v.ExGroups.XDRSize()
-	return n
+	return xdr.SizeBytes(len(v.ExDir)) + v.ExGroups.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -677,19 +683,20 @@ func (v *Exportnode) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, xdr.At(err, "ExDir")
 	}
 	for i := range v.ExGroups {
+		e := &v.ExGroups[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
+		specialized.PutBool(b[0:4], true)
 		b = b[4:]
-		if b, err = specialized.FillString(b, v.ExGroups[i].GrName, MNTNAMLEN); err != nil {
+		if b, err = specialized.FillString(b, e.GrName, MNTNAMLEN); err != nil {
 			return nil, xdr.At(err, "ExGroups[].GrName", i)
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -707,7 +714,8 @@ func (v *Exportnode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(v.ExGroups) {
 			break
 		}
-		if b, err = specialized.ConsumeString(b, s, &v.ExGroups[i].GrName, MNTNAMLEN); err != nil {
+		e := &v.ExGroups[i]
+		if b, err = specialized.ConsumeString(b, s, &e.GrName, MNTNAMLEN); err != nil {
 			return b, xdr.At(err, "ExGroups[].GrName", i)
 		}
 	}

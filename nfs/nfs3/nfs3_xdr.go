@@ -368,8 +368,7 @@ func (v *NfsFh3) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *NfsFh3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -873,7 +872,6 @@ func (v *PostOpFh3) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *PostOpFh3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "HandleFollows:4"); err != nil {
 			return b, err
@@ -887,7 +885,7 @@ func (v *PostOpFh3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	b = b[4:]
 	if v.HandleFollows {
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Handle.Data, NFS3_FHSIZE); err != nil {
+		if b, err = xdr.ConsumeOpaque(b, s, &v.Handle.Data, NFS3_FHSIZE); err != nil {
 			return b, xdr.At(err, "Handle.Data")
 		}
 	} else {
@@ -1498,9 +1496,8 @@ type Sattr3 struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Sattr3) XDRSize() int {
-	n := v.Mode.XDRSize() + v.Uid.XDRSize() + v.Gid.XDRSize() + v.Size.XDRSize() +
+	return v.Mode.XDRSize() + v.Uid.XDRSize() + v.Gid.XDRSize() + v.Size.XDRSize() +
 		v.Atime.XDRSize() + v.Mtime.XDRSize()
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -1577,8 +1574,7 @@ type Diropargs3 struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Diropargs3) XDRSize() int {
-	n := v.Dir.XDRSize() + xdr.SizeBytes(len(v.Name))
-	return n
+	return v.Dir.XDRSize() + xdr.SizeBytes(len(v.Name))
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -1604,7 +1600,7 @@ func (v *Diropargs3) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Diropargs3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
@@ -1651,8 +1647,7 @@ func (v *GETATTR3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *GETATTR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	return b, nil
@@ -1909,8 +1904,7 @@ type SETATTR3args struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *SETATTR3args) XDRSize() int {
-	n := v.Object.XDRSize() + v.NewAttributes.XDRSize() + v.Guard.XDRSize()
-	return n
+	return v.Object.XDRSize() + v.NewAttributes.XDRSize() + v.Guard.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -1938,8 +1932,7 @@ func (v *SETATTR3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *SETATTR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	if b, err = v.NewAttributes.ConsumeXDR(b, s); err != nil {
@@ -2193,7 +2186,7 @@ func (v *LOOKUP3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *LOOKUP3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.What.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.What.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "What.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.What.Name, xdr.Unbounded); err != nil {
@@ -2222,8 +2215,7 @@ type LOOKUP3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *LOOKUP3resok) XDRSize() int {
-	n := v.Object.XDRSize() + v.ObjAttributes.XDRSize() + v.DirAttributes.XDRSize()
-	return n
+	return v.Object.XDRSize() + v.ObjAttributes.XDRSize() + v.DirAttributes.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2251,8 +2243,7 @@ func (v *LOOKUP3resok) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *LOOKUP3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
@@ -2369,7 +2360,6 @@ func (v *LOOKUP3res) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *LOOKUP3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -2451,8 +2441,7 @@ func (v *ACCESS3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *ACCESS3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	if len(b) < 4 {
@@ -2704,8 +2693,7 @@ func (v *READLINK3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READLINK3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Symlink.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Symlink.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Symlink.Data")
 	}
 	return b, nil
@@ -2730,8 +2718,7 @@ type READLINK3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *READLINK3resok) XDRSize() int {
-	n := v.SymlinkAttributes.XDRSize() + xdr.SizeBytes(len(v.Data))
-	return n
+	return v.SymlinkAttributes.XDRSize() + xdr.SizeBytes(len(v.Data))
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2756,7 +2743,6 @@ func (v *READLINK3resok) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READLINK3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.SymlinkAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SymlinkAttributes")
 	}
@@ -2874,7 +2860,6 @@ func (v *READLINK3res) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READLINK3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -2951,8 +2936,7 @@ func (v *READ3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READ3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
 	if len(b) < 12 {
@@ -2988,8 +2972,7 @@ type READ3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *READ3resok) XDRSize() int {
-	n := 8 + v.FileAttributes.XDRSize() + xdr.SizeBytes(len(v.Data))
-	return n
+	return 8 + v.FileAttributes.XDRSize() + xdr.SizeBytes(len(v.Data))
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -3020,7 +3003,6 @@ func (v *READ3resok) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READ3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.FileAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "FileAttributes")
 	}
@@ -3038,7 +3020,7 @@ func (v *READ3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	b = b[8:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -3149,7 +3131,6 @@ func (v *READ3res) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READ3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -3293,8 +3274,7 @@ type WRITE3args struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *WRITE3args) XDRSize() int {
-	n := 16 + v.File.XDRSize() + xdr.SizeBytes(len(v.Data))
-	return n
+	return 16 + v.File.XDRSize() + xdr.SizeBytes(len(v.Data))
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -3327,7 +3307,7 @@ func (v *WRITE3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *WRITE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
 	if len(b) < 16 {
@@ -3345,7 +3325,7 @@ func (v *WRITE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	b = b[16:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -3808,7 +3788,7 @@ func (v *CREATE3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *CREATE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Where.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
@@ -3840,8 +3820,7 @@ type CREATE3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *CREATE3resok) XDRSize() int {
-	n := v.Obj.XDRSize() + v.ObjAttributes.XDRSize() + v.DirWcc.XDRSize()
-	return n
+	return v.Obj.XDRSize() + v.ObjAttributes.XDRSize() + v.DirWcc.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -3872,7 +3851,6 @@ func (v *CREATE3resok) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *CREATE3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.Obj.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Obj")
 	}
@@ -4002,7 +3980,6 @@ func (v *CREATE3res) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *CREATE3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -4052,8 +4029,7 @@ type MKDIR3args struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *MKDIR3args) XDRSize() int {
-	n := v.Where.XDRSize() + v.Attributes.XDRSize()
-	return n
+	return v.Where.XDRSize() + v.Attributes.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -4082,7 +4058,7 @@ func (v *MKDIR3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MKDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Where.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
@@ -4114,8 +4090,7 @@ type MKDIR3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *MKDIR3resok) XDRSize() int {
-	n := v.Obj.XDRSize() + v.ObjAttributes.XDRSize() + v.DirWcc.XDRSize()
-	return n
+	return v.Obj.XDRSize() + v.ObjAttributes.XDRSize() + v.DirWcc.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -4146,7 +4121,6 @@ func (v *MKDIR3resok) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MKDIR3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.Obj.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Obj")
 	}
@@ -4276,7 +4250,6 @@ func (v *MKDIR3res) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MKDIR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -4326,8 +4299,7 @@ type Symlinkdata3 struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Symlinkdata3) XDRSize() int {
-	n := v.SymlinkAttributes.XDRSize() + xdr.SizeBytes(len(v.SymlinkData))
-	return n
+	return v.SymlinkAttributes.XDRSize() + xdr.SizeBytes(len(v.SymlinkData))
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -4352,7 +4324,6 @@ func (v *Symlinkdata3) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Symlinkdata3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.SymlinkAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SymlinkAttributes")
 	}
@@ -4411,7 +4382,7 @@ func (v *SYMLINK3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *SYMLINK3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Where.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
@@ -4446,8 +4417,7 @@ type SYMLINK3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *SYMLINK3resok) XDRSize() int {
-	n := v.Obj.XDRSize() + v.ObjAttributes.XDRSize() + v.DirWcc.XDRSize()
-	return n
+	return v.Obj.XDRSize() + v.ObjAttributes.XDRSize() + v.DirWcc.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -4478,7 +4448,6 @@ func (v *SYMLINK3resok) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *SYMLINK3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.Obj.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Obj")
 	}
@@ -4608,7 +4577,6 @@ func (v *SYMLINK3res) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *SYMLINK3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -4852,7 +4820,7 @@ func (v *MKNOD3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MKNOD3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Where.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
@@ -4884,8 +4852,7 @@ type MKNOD3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *MKNOD3resok) XDRSize() int {
-	n := v.Obj.XDRSize() + v.ObjAttributes.XDRSize() + v.DirWcc.XDRSize()
-	return n
+	return v.Obj.XDRSize() + v.ObjAttributes.XDRSize() + v.DirWcc.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -4916,7 +4883,6 @@ func (v *MKNOD3resok) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MKNOD3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.Obj.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Obj")
 	}
@@ -5046,7 +5012,6 @@ func (v *MKNOD3res) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MKNOD3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -5119,7 +5084,7 @@ func (v *REMOVE3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *REMOVE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Object.Name, xdr.Unbounded); err != nil {
@@ -5370,7 +5335,7 @@ func (v *RMDIR3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *RMDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Object.Name, xdr.Unbounded); err != nil {
@@ -5628,13 +5593,13 @@ func (v *RENAME3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *RENAME3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.From.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.From.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "From.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.From.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "From.Name")
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.To.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.To.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "To.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.To.Name, xdr.Unbounded); err != nil {
@@ -5662,8 +5627,7 @@ type RENAME3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *RENAME3resok) XDRSize() int {
-	n := v.FromdirWcc.XDRSize() + v.TodirWcc.XDRSize()
-	return n
+	return v.FromdirWcc.XDRSize() + v.TodirWcc.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -5728,8 +5692,7 @@ type RENAME3resfail struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *RENAME3resfail) XDRSize() int {
-	n := v.FromdirWcc.XDRSize() + v.TodirWcc.XDRSize()
-	return n
+	return v.FromdirWcc.XDRSize() + v.TodirWcc.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -5909,10 +5872,10 @@ func (v *LINK3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *LINK3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Link.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Link.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Link.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Link.Name, xdr.Unbounded); err != nil {
@@ -5940,8 +5903,7 @@ type LINK3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *LINK3resok) XDRSize() int {
-	n := v.FileAttributes.XDRSize() + v.LinkdirWcc.XDRSize()
-	return n
+	return v.FileAttributes.XDRSize() + v.LinkdirWcc.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -6000,8 +5962,7 @@ type LINK3resfail struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *LINK3resfail) XDRSize() int {
-	n := v.FileAttributes.XDRSize() + v.LinkdirWcc.XDRSize()
-	return n
+	return v.FileAttributes.XDRSize() + v.LinkdirWcc.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -6179,7 +6140,6 @@ func (v *Entry3) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Entry3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Fileid:8"); err != nil {
 			return b, err
@@ -6221,7 +6181,8 @@ type Dirlist3 struct {
 func (v *Dirlist3) XDRSize() int {
 	n := 8 + 4*len(v.Entries)
 	for i := range v.Entries {
-		n += v.Entries[i].XDRSize()
+		e := &v.Entries[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -6238,35 +6199,28 @@ func (v *Dirlist3) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *Dirlist3) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range v.Entries {
-		if len(b) < 4 {
+		e := &v.Entries[i]
+		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 8 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint64(b[0:8], v.Entries[i].Fileid)
-		b = b[8:]
-		if b, err = specialized.FillString(b, v.Entries[i].Name, xdr.Unbounded); err != nil {
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint64(b[4:12], e.Fileid)
+		b = b[12:]
+		if b, err = specialized.FillString(b, e.Name, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "Entries[].Name", i)
 		}
 		if len(b) < 8 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint64(b[0:8], v.Entries[i].Cookie)
+		binary.BigEndian.PutUint64(b[0:8], e.Cookie)
 		b = b[8:]
 	}
-	if len(b) < 4 {
+	if len(b) < 8 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
-	b = b[4:]
-	if len(b) < 4 {
-		return nil, io.ErrShortBuffer
-	}
-	specialized.PutBool(b[0:4], v.Eof)
-	b = b[4:]
+	specialized.PutBool(b[0:4], false)
+	specialized.PutBool(b[4:8], v.Eof)
+	b = b[8:]
 	return b, nil
 }
 
@@ -6280,14 +6234,15 @@ func (v *Dirlist3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(v.Entries) {
 			break
 		}
+		e := &v.Entries[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "Entries[].Fileid:8", i); err != nil {
 				return b, err
 			}
 		}
-		v.Entries[i].Fileid = binary.BigEndian.Uint64(b[0:8])
+		e.Fileid = binary.BigEndian.Uint64(b[0:8])
 		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &v.Entries[i].Name, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Entries[].Name", i)
 		}
 		if len(b) < 8 {
@@ -6295,7 +6250,7 @@ func (v *Dirlist3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.Entries[i].Cookie = binary.BigEndian.Uint64(b[0:8])
+		e.Cookie = binary.BigEndian.Uint64(b[0:8])
 		b = b[8:]
 	}
 	if len(b) < 4 {
@@ -6361,8 +6316,7 @@ func (v *READDIR3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Dir.Data")
 	}
 	if len(b) < 20 {
@@ -6398,8 +6352,7 @@ type READDIR3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *READDIR3resok) XDRSize() int {
-	n := 8 + v.DirAttributes.XDRSize() + v.Reply.XDRSize()
-	return n
+	return 8 + v.DirAttributes.XDRSize() + v.Reply.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -6619,9 +6572,8 @@ type Entryplus3 struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Entryplus3) XDRSize() int {
-	n := 16 + xdr.SizeBytes(len(v.Name)) + v.NameAttributes.XDRSize() +
+	return 16 + xdr.SizeBytes(len(v.Name)) + v.NameAttributes.XDRSize() +
 		v.NameHandle.XDRSize()
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -6707,7 +6659,8 @@ type Dirlistplus3 struct {
 func (v *Dirlistplus3) XDRSize() int {
 	n := 8 + 4*len(v.Entries)
 	for i := range v.Entries {
-		n += v.Entries[i].XDRSize()
+		e := &v.Entries[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -6724,53 +6677,46 @@ func (v *Dirlistplus3) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *Dirlistplus3) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range v.Entries {
-		if len(b) < 4 {
+		e := &v.Entries[i]
+		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 8 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint64(b[0:8], v.Entries[i].Fileid)
-		b = b[8:]
-		if b, err = specialized.FillString(b, v.Entries[i].Name, xdr.Unbounded); err != nil {
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint64(b[4:12], e.Fileid)
+		b = b[12:]
+		if b, err = specialized.FillString(b, e.Name, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "Entries[].Name", i)
 		}
 		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint64(b[0:8], v.Entries[i].Cookie)
-		specialized.PutBool(b[8:12], v.Entries[i].NameAttributes.AttributesFollow)
+		binary.BigEndian.PutUint64(b[0:8], e.Cookie)
+		specialized.PutBool(b[8:12], e.NameAttributes.AttributesFollow)
 		b = b[12:]
-		if v.Entries[i].NameAttributes.AttributesFollow {
+		if e.NameAttributes.AttributesFollow {
 			if len(b) < 84 {
 				return nil, io.ErrShortBuffer
 			}
-			v.Entries[i].NameAttributes.Attributes.PutXDR((*[84]byte)(b[0:84]))
+			e.NameAttributes.Attributes.PutXDR((*[84]byte)(b[0:84]))
 			b = b[84:]
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b[0:4], v.Entries[i].NameHandle.HandleFollows)
+		specialized.PutBool(b[0:4], e.NameHandle.HandleFollows)
 		b = b[4:]
-		if v.Entries[i].NameHandle.HandleFollows {
-			if b, err = specialized.FillOpaque(b, v.Entries[i].NameHandle.Handle.Data, NFS3_FHSIZE); err != nil {
+		if e.NameHandle.HandleFollows {
+			if b, err = specialized.FillOpaque(b, e.NameHandle.Handle.Data, NFS3_FHSIZE); err != nil {
 				return nil, xdr.At(err, "Entries[].NameHandle.Handle.Data", i)
 			}
 		}
 	}
-	if len(b) < 4 {
+	if len(b) < 8 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
-	b = b[4:]
-	if len(b) < 4 {
-		return nil, io.ErrShortBuffer
-	}
-	specialized.PutBool(b[0:4], v.Eof)
-	b = b[4:]
+	specialized.PutBool(b[0:4], false)
+	specialized.PutBool(b[4:8], v.Eof)
+	b = b[8:]
 	return b, nil
 }
 
@@ -6784,14 +6730,15 @@ func (v *Dirlistplus3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		if i == len(v.Entries) {
 			break
 		}
+		e := &v.Entries[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "Entries[].Fileid:8", i); err != nil {
 				return b, err
 			}
 		}
-		v.Entries[i].Fileid = binary.BigEndian.Uint64(b[0:8])
+		e.Fileid = binary.BigEndian.Uint64(b[0:8])
 		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &v.Entries[i].Name, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Entries[].Name", i)
 		}
 		if len(b) < 12 {
@@ -6800,48 +6747,48 @@ func (v *Dirlistplus3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 			}
 		}
 		_ = b[11]
-		v.Entries[i].Cookie = binary.BigEndian.Uint64(b[0:8])
-		v.Entries[i].NameAttributes.AttributesFollow = binary.BigEndian.Uint32(b[8:12]) != 0
+		e.Cookie = binary.BigEndian.Uint64(b[0:8])
+		e.NameAttributes.AttributesFollow = binary.BigEndian.Uint32(b[8:12]) != 0
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b[8:], s, &v.Entries[i].NameAttributes.AttributesFollow); err != nil {
+			if b, err := xdr.ConsumeBool(b[8:], s, &e.NameAttributes.AttributesFollow); err != nil {
 				return b, xdr.At(err, "Entries[].NameAttributes.AttributesFollow", i)
 			}
 		}
 		b = b[12:]
-		if v.Entries[i].NameAttributes.AttributesFollow {
+		if e.NameAttributes.AttributesFollow {
 			if len(b) < 84 {
 				if b, err = specialized.Need(b, s, 84, "Entries[].NameAttributes.Attributes{ "+fieldsOfFattr3+" }", i); err != nil {
 					return b, err
 				}
 			}
-			v.Entries[i].NameAttributes.Attributes.GetXDR((*[84]byte)(b[0:84]))
+			e.NameAttributes.Attributes.GetXDR((*[84]byte)(b[0:84]))
 			if s.Strict() {
-				if b, err := v.Entries[i].NameAttributes.Attributes.ConsumeXDR(b, s); err != nil {
+				if b, err := e.NameAttributes.Attributes.ConsumeXDR(b, s); err != nil {
 					return b, xdr.At(err, "Entries[].NameAttributes.Attributes", i)
 				}
 			}
 			b = b[84:]
 		} else {
-			v.Entries[i].NameAttributes.Attributes = Fattr3{}
+			e.NameAttributes.Attributes = Fattr3{}
 		}
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "Entries[].NameHandle.HandleFollows:4", i); err != nil {
 				return b, err
 			}
 		}
-		v.Entries[i].NameHandle.HandleFollows = binary.BigEndian.Uint32(b[0:4]) != 0
+		e.NameHandle.HandleFollows = binary.BigEndian.Uint32(b[0:4]) != 0
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &v.Entries[i].NameHandle.HandleFollows); err != nil {
+			if b, err := xdr.ConsumeBool(b, s, &e.NameHandle.HandleFollows); err != nil {
 				return b, xdr.At(err, "Entries[].NameHandle.HandleFollows", i)
 			}
 		}
 		b = b[4:]
-		if v.Entries[i].NameHandle.HandleFollows {
-			if b, err = specialized.ConsumeOpaque(b, s, &v.Entries[i].NameHandle.Handle.Data, NFS3_FHSIZE); err != nil {
+		if e.NameHandle.HandleFollows {
+			if b, err = xdr.ConsumeOpaque(b, s, &e.NameHandle.Handle.Data, NFS3_FHSIZE); err != nil {
 				return b, xdr.At(err, "Entries[].NameHandle.Handle.Data", i)
 			}
 		} else {
-			v.Entries[i].NameHandle.Handle = NfsFh3{}
+			e.NameHandle.Handle = NfsFh3{}
 		}
 	}
 	if len(b) < 4 {
@@ -6909,8 +6856,7 @@ func (v *READDIRPLUS3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READDIRPLUS3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Dir.Data")
 	}
 	if len(b) < 24 {
@@ -6947,8 +6893,7 @@ type READDIRPLUS3resok struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *READDIRPLUS3resok) XDRSize() int {
-	n := 8 + v.DirAttributes.XDRSize() + v.Reply.XDRSize()
-	return n
+	return 8 + v.DirAttributes.XDRSize() + v.Reply.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -7184,8 +7129,7 @@ func (v *FSSTAT3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *FSSTAT3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Fsroot.Data")
 	}
 	return b, nil
@@ -7445,8 +7389,7 @@ func (v *FSINFO3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *FSINFO3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Fsroot.Data")
 	}
 	return b, nil
@@ -7709,8 +7652,7 @@ func (v *PATHCONF3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *PATHCONF3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	return b, nil
@@ -7981,8 +7923,7 @@ func (v *COMMIT3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *COMMIT3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
 	if len(b) < 12 {

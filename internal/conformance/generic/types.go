@@ -292,8 +292,7 @@ type CScalars struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *CScalars) XDRSize() int {
-	n := 72 + 4*len(v.Shorts) + v.Object.XDRSize()
-	return n
+	return 72 + 4*len(v.Shorts) + v.Object.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -618,7 +617,6 @@ func (v *Blob) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -650,7 +648,6 @@ func (v *TinyBlob) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *TinyBlob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), TINY); err != nil {
 		return b, err
 	}
@@ -682,7 +679,6 @@ func (v *Text) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Text) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeString(b, s, (*string)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -714,7 +710,6 @@ func (v *TinyText) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *TinyText) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeString(b, s, (*string)(v), TINY); err != nil {
 		return b, err
 	}
@@ -808,10 +803,9 @@ type ByteStrings struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *ByteStrings) XDRSize() int {
-	n := 12 + xdr.SizeBytes(len(v.Name)) + xdr.SizeBytes(len(v.Data)) +
+	return 12 + xdr.SizeBytes(len(v.Name)) + xdr.SizeBytes(len(v.Data)) +
 		xdr.SizeBytes(len(v.Bounded)) + xdr.SizeBytes(len(v.Small)) +
 		xdr.SizeBytes(len(v.Nothing)) + v.Named.XDRSize()
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -1526,7 +1520,6 @@ func (v *Ints) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
 	}
@@ -1566,7 +1559,6 @@ func (v *Uhypers) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Uhypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 8); err != nil {
 		return b, err
 	}
@@ -1606,7 +1598,6 @@ func (v *TinyInts) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *TinyInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, TINY, 4); err != nil {
 		return b, err
 	}
@@ -2453,9 +2444,8 @@ type NumberArrays struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *NumberArrays) XDRSize() int {
-	n := 44 + 4*len(v.I) + 4*len(v.U) + 8*len(v.H) + 8*len(v.Uh) + 4*len(v.F) + 8*len(v.D) +
+	return 44 + 4*len(v.I) + 4*len(v.U) + 8*len(v.H) + 8*len(v.Uh) + 4*len(v.F) + 8*len(v.D) +
 		4*len(v.B) + 4*len(v.C) + 4*len(v.Named) + 4*len(v.Flags) + 4*len(v.Nothing)
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2650,8 +2640,7 @@ type UniformArrays struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *UniformArrays) XDRSize() int {
-	n := 24 + 8*len(v.P) + 12*len(v.W) + 24*len(v.L) + 4*len(v.S) + 12*len(v.T) + 36*len(v.N)
-	return n
+	return 24 + 8*len(v.P) + 12*len(v.W) + 24*len(v.L) + 4*len(v.S) + 12*len(v.T) + 36*len(v.N)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2783,9 +2772,8 @@ type MixedArrays struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *MixedArrays) XDRSize() int {
-	n := 28 + 8*len(v.We) + 8*len(v.Wb) + 8*len(v.Wo) + 12*len(v.M) + 16*len(v.Md) +
+	return 28 + 8*len(v.We) + 8*len(v.Wb) + 8*len(v.Wo) + 12*len(v.M) + 16*len(v.Md) +
 		12*len(v.Mt) + 64*len(v.A)
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -3087,7 +3075,6 @@ func (v *MaybeInt) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MaybeInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOptional(b, s, &v.Value, 4); err != nil {
 		return b, xdr.At(err, "Value")
 	}
@@ -3534,7 +3521,6 @@ func (v *ByEnum) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *ByEnum) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.Tint.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Tint")
 	}
@@ -3738,7 +3724,6 @@ func (v *ByInt) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.Which.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Which")
 	}
@@ -4122,7 +4107,6 @@ func (v *EightArms) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeInt32(b, s, &v.Which); err != nil {
 		return b, xdr.At(err, "Which")
 	}
@@ -4198,8 +4182,7 @@ type Entry struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Entry) XDRSize() int {
-	n := 8 + xdr.SizeBytes(len(v.Name)) + v.Attrs.XDRSize()
-	return n
+	return 8 + xdr.SizeBytes(len(v.Name)) + v.Attrs.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -4216,7 +4199,6 @@ func (v *Entry) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeUint64(b, s, &v.Id); err != nil {
 		return b, xdr.At(err, "Id")
 	}
@@ -5211,7 +5193,7 @@ func (v *HopChain) XDRSize() int { return 12 * len(*v) }
 // AppendXDR appends the XDR encoding of v to b.
 func (v *HopChain) AppendXDR(b []byte) (_ []byte, err error) {
 	if len(*v) == 0 {
-		return nil, xdr.Invalid(xdr.ErrBound, 0)
+		return nil, xdr.ErrEmptyChain
 	}
 	for i := range *v {
 		if b, err = (*v)[i].AppendXDR(b); err != nil {
@@ -5349,7 +5331,6 @@ func (v *Lonely) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Lonely) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = v.Word.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Word")
 	}
@@ -5380,7 +5361,7 @@ func (v *LonelyChain_2) XDRSize() int {
 // AppendXDR appends the XDR encoding of v to b.
 func (v *LonelyChain_2) AppendXDR(b []byte) (_ []byte, err error) {
 	if len(*v) == 0 {
-		return nil, xdr.Invalid(xdr.ErrBound, 0)
+		return nil, xdr.ErrEmptyChain
 	}
 	for i := range *v {
 		if b, err = (*v)[i].AppendXDR(b); err != nil {
@@ -6335,8 +6316,7 @@ type Identity struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Identity) XDRSize() int {
-	n := 12 + 4*len(v.Gids) + xdr.SizeBytes(len(v.Machine))
-	return n
+	return 12 + 4*len(v.Gids) + xdr.SizeBytes(len(v.Machine))
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -6684,7 +6664,6 @@ func (v *DescribeArgs) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *DescribeArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeString(b, s, &v.Arg1, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Arg1")
 	}
@@ -6982,8 +6961,7 @@ type Anonymous struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Anonymous) XDRSize() int {
-	n := 8 + v.Inner.XDRSize() + v.Choice.XDRSize() + 4*len(v.Many)
-	return n
+	return 8 + v.Inner.XDRSize() + v.Choice.XDRSize() + 4*len(v.Many)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -7060,7 +7038,6 @@ func (v *AnonymousInner) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *AnonymousInner) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeInt32(b, s, &v.X); err != nil {
 		return b, xdr.At(err, "X")
 	}
@@ -8105,7 +8082,6 @@ func (v *Byte) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Byte) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeString(b, s, (*string)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -8216,7 +8192,6 @@ func (v *OneName) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *OneName) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeInt32(b, s, &v.Value); err != nil {
 		return b, xdr.At(err, "Value")
 	}
@@ -8258,7 +8233,6 @@ func (v *Netobj) AppendXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Netobj) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), 1024); err != nil {
 		return b, err
 	}

@@ -376,8 +376,7 @@ type CScalars struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *CScalars) XDRSize() int {
-	n := 72 + 4*len(v.Shorts) + v.Object.XDRSize()
-	return n
+	return 72 + 4*len(v.Shorts) + v.Object.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -408,7 +407,7 @@ func (v *CScalars) fillXDR(b []byte) (_ []byte, err error) {
 	binary.BigEndian.PutUint32(b[52:56], uint32(v.Letters[1]))
 	binary.BigEndian.PutUint32(b[56:60], uint32(v.Letters[2]))
 	b = b[60:]
-	if b, err = specialized.FillArray32(b, v.Shorts, 5); err != nil {
+	if b, err = specialized.FillArray(b, v.Shorts, 5, 4); err != nil {
 		return nil, xdr.At(err, "Shorts")
 	}
 	if b, err = specialized.FillOpaque(b, v.Object, 1024); err != nil {
@@ -445,10 +444,10 @@ func (v *CScalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Letters[1] = int32(binary.BigEndian.Uint32(b[52:56]))
 	v.Letters[2] = int32(binary.BigEndian.Uint32(b[56:60]))
 	b = b[60:]
-	if b, err = specialized.ConsumeArray32(b, s, &v.Shorts, 5); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.Shorts, 5, 4); err != nil {
 		return b, xdr.At(err, "Shorts")
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Object), 1024); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(&v.Object), 1024); err != nil {
 		return b, xdr.At(err, "Object")
 	}
 	if len(b) < 8 {
@@ -853,8 +852,7 @@ func (v *Blob) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), xdr.Unbounded); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
 	return b, nil
@@ -894,8 +892,7 @@ func (v *TinyBlob) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *TinyBlob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), TINY); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), TINY); err != nil {
 		return b, err
 	}
 	return b, nil
@@ -935,7 +932,6 @@ func (v *Text) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Text) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -976,7 +972,6 @@ func (v *TinyText) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *TinyText) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), TINY); err != nil {
 		return b, err
 	}
@@ -1100,10 +1095,9 @@ type ByteStrings struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *ByteStrings) XDRSize() int {
-	n := 12 + xdr.SizeBytes(len(v.Name)) + xdr.SizeBytes(len(v.Data)) +
+	return 12 + xdr.SizeBytes(len(v.Name)) + xdr.SizeBytes(len(v.Data)) +
 		xdr.SizeBytes(len(v.Bounded)) + xdr.SizeBytes(len(v.Small)) +
 		xdr.SizeBytes(len(v.Nothing)) + v.Named.XDRSize()
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -1154,7 +1148,7 @@ func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Name")
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	if len(b) < 4 {
@@ -1167,7 +1161,7 @@ func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Bounded, HEX_SEVENTEEN); err != nil {
 		return b, xdr.At(err, "Bounded")
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Small, 5); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Small, 5); err != nil {
 		return b, xdr.At(err, "Small")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Nothing, 0); err != nil {
@@ -1955,7 +1949,7 @@ func (v *Attributes) PutXDR(b *[AttributesXDRSize]byte) {
 	binary.BigEndian.PutUint64(b[8:16], v.Size)
 	specialized.PutBool(b[16:20], v.Hidden)
 	*(*[8]byte)(b[20:28]) = v.Id
-	specialized.Put32(b[28:52], v.Times[:])
+	specialized.PutArray(b[28:52], v.Times[:], 4)
 	binary.BigEndian.PutUint32(b[52:56], uint32(v.Extent.I))
 	binary.BigEndian.PutUint64(b[56:64], uint64(v.Extent.H))
 }
@@ -1967,7 +1961,7 @@ func (v *Attributes) GetXDR(b *[AttributesXDRSize]byte) {
 	v.Size = binary.BigEndian.Uint64(b[8:16])
 	v.Hidden = binary.BigEndian.Uint32(b[16:20]) != 0
 	v.Id = [8]byte(b[20:28])
-	specialized.Get32(b[28:52], v.Times[:])
+	specialized.GetArray(b[28:52], v.Times[:], 4)
 	v.Extent.I = int32(binary.BigEndian.Uint32(b[52:56]))
 	v.Extent.H = int64(binary.BigEndian.Uint64(b[56:64]))
 }
@@ -2027,7 +2021,7 @@ func (v *Ints) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Ints) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillArray32(b, *v, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, *v, xdr.Unbounded, 4); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -2035,8 +2029,7 @@ func (v *Ints) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeArray32(b, s, v, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
 	}
 	return b, nil
@@ -2068,7 +2061,7 @@ func (v *Uhypers) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Uhypers) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillArray64(b, *v, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, *v, xdr.Unbounded, 8); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -2076,8 +2069,7 @@ func (v *Uhypers) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Uhypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeArray64(b, s, v, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, v, xdr.Unbounded, 8); err != nil {
 		return b, err
 	}
 	return b, nil
@@ -2109,7 +2101,7 @@ func (v *TinyInts) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *TinyInts) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillArray32(b, *v, TINY); err != nil {
+	if b, err = specialized.FillArray(b, *v, TINY, 4); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -2117,8 +2109,7 @@ func (v *TinyInts) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *TinyInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeArray32(b, s, v, TINY); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, v, TINY, 4); err != nil {
 		return b, err
 	}
 	return b, nil
@@ -2195,12 +2186,12 @@ func (v *Matrix) XDRSize() int { return 36 }
 
 // PutXDR writes the XDR encoding of v to b.
 func (v *Matrix) PutXDR(b *[MatrixXDRSize]byte) {
-	specialized.Put32(b[0:36], v[:])
+	specialized.PutArray(b[0:36], v[:], 4)
 }
 
 // GetXDR decodes v from b, without the checks of xdr.Options.Strict.
 func (v *Matrix) GetXDR(b *[MatrixXDRSize]byte) {
-	specialized.Get32(b[0:36], v[:])
+	specialized.GetArray(b[0:36], v[:], 4)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2258,7 +2249,7 @@ func (v *Rows) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, err
 	}
 	for i := range *v {
-		if b, err = specialized.FillArray32(b, (*v)[i], xdr.Unbounded); err != nil {
+		if b, err = specialized.FillArray(b, (*v)[i], xdr.Unbounded, 4); err != nil {
 			return nil, xdr.At(err, "[]", i)
 		}
 	}
@@ -2272,7 +2263,7 @@ func (v *Rows) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, err
 	}
 	for i := range *v {
-		if b, err = specialized.ConsumeArray32(b, s, &(*v)[i], xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeArray(b, s, &(*v)[i], xdr.Unbounded, 4); err != nil {
 			return b, xdr.At(err, "[]", i)
 		}
 	}
@@ -2305,7 +2296,7 @@ func (v *Pairs) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Pairs) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillArray32(b, *v, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, *v, xdr.Unbounded, 4); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -2314,7 +2305,7 @@ func (v *Pairs) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Pairs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeArray32(b, s, v, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
 	}
 	return b, nil
@@ -2425,17 +2416,17 @@ func (v *FixedInts) PutXDR(b *[FixedIntsXDRSize]byte) {
 	binary.BigEndian.PutUint32(b[28:32], uint32(v.N4[1]))
 	binary.BigEndian.PutUint32(b[32:36], uint32(v.N4[2]))
 	binary.BigEndian.PutUint32(b[36:40], uint32(v.N4[3]))
-	specialized.Put32(b[40:60], v.N5[:])
-	specialized.Put32(b[60:88], v.N7[:])
-	specialized.Put32(b[88:120], v.N8[:])
-	specialized.Put32(b[120:156], v.N9[:])
-	specialized.Put32(b[156:216], v.N15[:])
-	specialized.Put32(b[216:280], v.N16[:])
-	specialized.Put32(b[280:348], v.N17[:])
-	specialized.Put32(b[348:476], v.N32[:])
-	specialized.Put32(b[476:608], v.N33[:])
-	specialized.Put32(b[608:864], v.N64[:])
-	specialized.Put32(b[864:1124], v.N65[:])
+	specialized.PutArray(b[40:60], v.N5[:], 4)
+	specialized.PutArray(b[60:88], v.N7[:], 4)
+	specialized.PutArray(b[88:120], v.N8[:], 4)
+	specialized.PutArray(b[120:156], v.N9[:], 4)
+	specialized.PutArray(b[156:216], v.N15[:], 4)
+	specialized.PutArray(b[216:280], v.N16[:], 4)
+	specialized.PutArray(b[280:348], v.N17[:], 4)
+	specialized.PutArray(b[348:476], v.N32[:], 4)
+	specialized.PutArray(b[476:608], v.N33[:], 4)
+	specialized.PutArray(b[608:864], v.N64[:], 4)
+	specialized.PutArray(b[864:1124], v.N65[:], 4)
 }
 
 // GetXDR decodes v from b, without the checks of xdr.Options.Strict.
@@ -2450,17 +2441,17 @@ func (v *FixedInts) GetXDR(b *[FixedIntsXDRSize]byte) {
 	v.N4[1] = int32(binary.BigEndian.Uint32(b[28:32]))
 	v.N4[2] = int32(binary.BigEndian.Uint32(b[32:36]))
 	v.N4[3] = int32(binary.BigEndian.Uint32(b[36:40]))
-	specialized.Get32(b[40:60], v.N5[:])
-	specialized.Get32(b[60:88], v.N7[:])
-	specialized.Get32(b[88:120], v.N8[:])
-	specialized.Get32(b[120:156], v.N9[:])
-	specialized.Get32(b[156:216], v.N15[:])
-	specialized.Get32(b[216:280], v.N16[:])
-	specialized.Get32(b[280:348], v.N17[:])
-	specialized.Get32(b[348:476], v.N32[:])
-	specialized.Get32(b[476:608], v.N33[:])
-	specialized.Get32(b[608:864], v.N64[:])
-	specialized.Get32(b[864:1124], v.N65[:])
+	specialized.GetArray(b[40:60], v.N5[:], 4)
+	specialized.GetArray(b[60:88], v.N7[:], 4)
+	specialized.GetArray(b[88:120], v.N8[:], 4)
+	specialized.GetArray(b[120:156], v.N9[:], 4)
+	specialized.GetArray(b[156:216], v.N15[:], 4)
+	specialized.GetArray(b[216:280], v.N16[:], 4)
+	specialized.GetArray(b[280:348], v.N17[:], 4)
+	specialized.GetArray(b[348:476], v.N32[:], 4)
+	specialized.GetArray(b[476:608], v.N33[:], 4)
+	specialized.GetArray(b[608:864], v.N64[:], 4)
+	specialized.GetArray(b[864:1124], v.N65[:], 4)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2527,12 +2518,12 @@ func (v *FixedHypers) PutXDR(b *[FixedHypersXDRSize]byte) {
 	binary.BigEndian.PutUint64(b[60:68], uint64(v.N4[1]))
 	binary.BigEndian.PutUint64(b[68:76], uint64(v.N4[2]))
 	binary.BigEndian.PutUint64(b[76:84], uint64(v.N4[3]))
-	specialized.Put64(b[84:124], v.N5[:])
-	specialized.Put64(b[124:188], v.N8[:])
-	specialized.Put64(b[188:260], v.N9[:])
-	specialized.Put64(b[260:388], v.N16[:])
-	specialized.Put64(b[388:524], v.N17[:])
-	specialized.Put64(b[524:788], v.N33[:])
+	specialized.PutArray(b[84:124], v.N5[:], 8)
+	specialized.PutArray(b[124:188], v.N8[:], 8)
+	specialized.PutArray(b[188:260], v.N9[:], 8)
+	specialized.PutArray(b[260:388], v.N16[:], 8)
+	specialized.PutArray(b[388:524], v.N17[:], 8)
+	specialized.PutArray(b[524:788], v.N33[:], 8)
 }
 
 // GetXDR decodes v from b, without the checks of xdr.Options.Strict.
@@ -2548,12 +2539,12 @@ func (v *FixedHypers) GetXDR(b *[FixedHypersXDRSize]byte) {
 	v.N4[1] = int64(binary.BigEndian.Uint64(b[60:68]))
 	v.N4[2] = int64(binary.BigEndian.Uint64(b[68:76]))
 	v.N4[3] = int64(binary.BigEndian.Uint64(b[76:84]))
-	specialized.Get64(b[84:124], v.N5[:])
-	specialized.Get64(b[124:188], v.N8[:])
-	specialized.Get64(b[188:260], v.N9[:])
-	specialized.Get64(b[260:388], v.N16[:])
-	specialized.Get64(b[388:524], v.N17[:])
-	specialized.Get64(b[524:788], v.N33[:])
+	specialized.GetArray(b[84:124], v.N5[:], 8)
+	specialized.GetArray(b[124:188], v.N8[:], 8)
+	specialized.GetArray(b[188:260], v.N9[:], 8)
+	specialized.GetArray(b[260:388], v.N16[:], 8)
+	specialized.GetArray(b[388:524], v.N17[:], 8)
+	specialized.GetArray(b[524:788], v.N33[:], 8)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2637,9 +2628,9 @@ func (v *ShortFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 	binary.BigEndian.PutUint32(b[40:44], uint32(v.C[0]))
 	binary.BigEndian.PutUint32(b[44:48], uint32(v.C[1]))
 	for i := range v.O {
-		e := &specialized.As[[2][4]byte](b[48:56])[i]
-		*(*[1]byte)(e[0:1]) = v.O[i]
-		clear(e[1:4])
+		part := &specialized.As[[2][4]byte](b[48:56])[i]
+		*(*[1]byte)(part[0:1]) = v.O[i]
+		clear(part[1:4])
 	}
 	b = b[56:]
 	for i := range v.T {
@@ -2648,7 +2639,7 @@ func (v *ShortFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		}
 	}
 	for i := range v.V {
-		if b, err = specialized.FillArray32(b, v.V[i], xdr.Unbounded); err != nil {
+		if b, err = specialized.FillArray(b, v.V[i], xdr.Unbounded, 4); err != nil {
 			return nil, xdr.At(err, "V[]", i)
 		}
 	}
@@ -2656,11 +2647,11 @@ func (v *ShortFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, io.ErrShortBuffer
 	}
 	for i := range v.M {
-		e := &specialized.As[[2][12]byte](b[0:24])[i]
-		binary.BigEndian.PutUint32(e[0:4], uint32(v.M[i].I))
-		binary.BigEndian.PutUint64(e[4:12], uint64(v.M[i].H))
+		part := &specialized.As[[2][12]byte](b[0:24])[i]
+		binary.BigEndian.PutUint32(part[0:4], uint32(v.M[i].I))
+		binary.BigEndian.PutUint64(part[4:12], uint64(v.M[i].H))
 	}
-	specialized.Put32(b[24:96], v.X[:])
+	specialized.PutArray(b[24:96], v.X[:], 4)
 	b = b[96:]
 	return b, nil
 }
@@ -2685,8 +2676,8 @@ func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 	v.C[0] = Color(binary.BigEndian.Uint32(b[40:44]))
 	v.C[1] = Color(binary.BigEndian.Uint32(b[44:48]))
 	for i := range v.O {
-		e := &specialized.As[[2][4]byte](b[48:56])[i]
-		v.O[i] = [1]byte(e[0:1])
+		part := &specialized.As[[2][4]byte](b[48:56])[i]
+		v.O[i] = [1]byte(part[0:1])
 	}
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[32:], s, &v.B[0]); err != nil {
@@ -2714,7 +2705,7 @@ func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 		}
 	}
 	for i := range v.V {
-		if b, err = specialized.ConsumeArray32(b, s, &v.V[i], xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeArray(b, s, &v.V[i], xdr.Unbounded, 4); err != nil {
 			return b, xdr.At(err, "V[]", i)
 		}
 	}
@@ -2725,11 +2716,11 @@ func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 	}
 	_ = b[95]
 	for i := range v.M {
-		e := &specialized.As[[2][12]byte](b[0:24])[i]
-		v.M[i].I = int32(binary.BigEndian.Uint32(e[0:4]))
-		v.M[i].H = int64(binary.BigEndian.Uint64(e[4:12]))
+		part := &specialized.As[[2][12]byte](b[0:24])[i]
+		v.M[i].I = int32(binary.BigEndian.Uint32(part[0:4]))
+		v.M[i].H = int64(binary.BigEndian.Uint64(part[4:12]))
 	}
-	specialized.Get32(b[24:96], v.X[:])
+	specialized.GetArray(b[24:96], v.X[:], 4)
 	b = b[96:]
 	return b, nil
 }
@@ -2784,44 +2775,44 @@ func (v *LongFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 3780 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.Put32(b[0:140], v.F[:])
-	specialized.Put64(b[140:420], v.D[:])
+	specialized.PutArray(b[0:140], v.F[:], 4)
+	specialized.PutArray(b[140:420], v.D[:], 8)
 	for i := range v.B {
-		e := &specialized.As[[35][4]byte](b[420:560])[i]
-		specialized.PutBool(e[0:4], v.B[i])
+		part := &specialized.As[[35][4]byte](b[420:560])[i]
+		specialized.PutBool(part[0:4], v.B[i])
 	}
 	for i := range v.C {
-		e := &specialized.As[[35][4]byte](b[560:700])[i]
-		binary.BigEndian.PutUint32(e[0:4], uint32(v.C[i]))
+		part := &specialized.As[[35][4]byte](b[560:700])[i]
+		binary.BigEndian.PutUint32(part[0:4], uint32(v.C[i]))
 	}
-	specialized.Put32(b[700:840], v.N[:])
+	specialized.PutArray(b[700:840], v.N[:], 4)
 	for i := range v.O {
-		e := &specialized.As[[35][4]byte](b[840:980])[i]
-		*(*[1]byte)(e[0:1]) = v.O[i]
-		clear(e[1:4])
+		part := &specialized.As[[35][4]byte](b[840:980])[i]
+		*(*[1]byte)(part[0:1]) = v.O[i]
+		clear(part[1:4])
 	}
 	for i := range v.H {
-		e := &specialized.As[[35][8]byte](b[980:1260])[i]
-		*(*[8]byte)(e[0:8]) = v.H[i]
+		part := &specialized.As[[35][8]byte](b[980:1260])[i]
+		*(*[8]byte)(part[0:8]) = v.H[i]
 	}
-	specialized.Put32(b[1260:1540], v.P[:])
-	specialized.Put64(b[1540:2380], v.L[:])
+	specialized.PutArray(b[1260:1540], v.P[:], 4)
+	specialized.PutArray(b[1540:2380], v.L[:], 8)
 	for i := range v.M {
-		e := &specialized.As[[35][12]byte](b[2380:2800])[i]
-		binary.BigEndian.PutUint32(e[0:4], uint32(v.M[i].I))
-		binary.BigEndian.PutUint64(e[4:12], uint64(v.M[i].H))
+		part := &specialized.As[[35][12]byte](b[2380:2800])[i]
+		binary.BigEndian.PutUint32(part[0:4], uint32(v.M[i].I))
+		binary.BigEndian.PutUint64(part[4:12], uint64(v.M[i].H))
 	}
 	for i := range v.We {
-		e := &specialized.As[[35][8]byte](b[2800:3080])[i]
-		binary.BigEndian.PutUint32(e[0:4], uint32(v.We[i].I))
-		binary.BigEndian.PutUint32(e[4:8], uint32(v.We[i].Tint))
+		part := &specialized.As[[35][8]byte](b[2800:3080])[i]
+		binary.BigEndian.PutUint32(part[0:4], uint32(v.We[i].I))
+		binary.BigEndian.PutUint32(part[4:8], uint32(v.We[i].Tint))
 	}
 	for i := range v.Wb {
-		e := &specialized.As[[35][8]byte](b[3080:3360])[i]
-		binary.BigEndian.PutUint32(e[0:4], uint32(v.Wb[i].I))
-		specialized.PutBool(e[4:8], v.Wb[i].Yes)
+		part := &specialized.As[[35][8]byte](b[3080:3360])[i]
+		binary.BigEndian.PutUint32(part[0:4], uint32(v.Wb[i].I))
+		specialized.PutBool(part[4:8], v.Wb[i].Yes)
 	}
-	specialized.Put32(b[3360:3780], v.X[:])
+	specialized.PutArray(b[3360:3780], v.X[:], 4)
 	b = b[3780:]
 	for i := range v.T {
 		if b, err = specialized.FillString(b, string(v.T[i]), TINY); err != nil {
@@ -2840,43 +2831,43 @@ func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		}
 	}
 	_ = b[3779]
-	specialized.Get32(b[0:140], v.F[:])
-	specialized.Get64(b[140:420], v.D[:])
+	specialized.GetArray(b[0:140], v.F[:], 4)
+	specialized.GetArray(b[140:420], v.D[:], 8)
 	for i := range v.B {
-		e := &specialized.As[[35][4]byte](b[420:560])[i]
-		v.B[i] = binary.BigEndian.Uint32(e[0:4]) != 0
+		part := &specialized.As[[35][4]byte](b[420:560])[i]
+		v.B[i] = binary.BigEndian.Uint32(part[0:4]) != 0
 	}
 	for i := range v.C {
-		e := &specialized.As[[35][4]byte](b[560:700])[i]
-		v.C[i] = Color(binary.BigEndian.Uint32(e[0:4]))
+		part := &specialized.As[[35][4]byte](b[560:700])[i]
+		v.C[i] = Color(binary.BigEndian.Uint32(part[0:4]))
 	}
-	specialized.Get32(b[700:840], v.N[:])
+	specialized.GetArray(b[700:840], v.N[:], 4)
 	for i := range v.O {
-		e := &specialized.As[[35][4]byte](b[840:980])[i]
-		v.O[i] = [1]byte(e[0:1])
+		part := &specialized.As[[35][4]byte](b[840:980])[i]
+		v.O[i] = [1]byte(part[0:1])
 	}
 	for i := range v.H {
-		e := &specialized.As[[35][8]byte](b[980:1260])[i]
-		v.H[i] = [8]byte(e[0:8])
+		part := &specialized.As[[35][8]byte](b[980:1260])[i]
+		v.H[i] = [8]byte(part[0:8])
 	}
-	specialized.Get32(b[1260:1540], v.P[:])
-	specialized.Get64(b[1540:2380], v.L[:])
+	specialized.GetArray(b[1260:1540], v.P[:], 4)
+	specialized.GetArray(b[1540:2380], v.L[:], 8)
 	for i := range v.M {
-		e := &specialized.As[[35][12]byte](b[2380:2800])[i]
-		v.M[i].I = int32(binary.BigEndian.Uint32(e[0:4]))
-		v.M[i].H = int64(binary.BigEndian.Uint64(e[4:12]))
+		part := &specialized.As[[35][12]byte](b[2380:2800])[i]
+		v.M[i].I = int32(binary.BigEndian.Uint32(part[0:4]))
+		v.M[i].H = int64(binary.BigEndian.Uint64(part[4:12]))
 	}
 	for i := range v.We {
-		e := &specialized.As[[35][8]byte](b[2800:3080])[i]
-		v.We[i].I = int32(binary.BigEndian.Uint32(e[0:4]))
-		v.We[i].Tint = Color(binary.BigEndian.Uint32(e[4:8]))
+		part := &specialized.As[[35][8]byte](b[2800:3080])[i]
+		v.We[i].I = int32(binary.BigEndian.Uint32(part[0:4]))
+		v.We[i].Tint = Color(binary.BigEndian.Uint32(part[4:8]))
 	}
 	for i := range v.Wb {
-		e := &specialized.As[[35][8]byte](b[3080:3360])[i]
-		v.Wb[i].I = int32(binary.BigEndian.Uint32(e[0:4]))
-		v.Wb[i].Yes = binary.BigEndian.Uint32(e[4:8]) != 0
+		part := &specialized.As[[35][8]byte](b[3080:3360])[i]
+		v.Wb[i].I = int32(binary.BigEndian.Uint32(part[0:4]))
+		v.Wb[i].Yes = binary.BigEndian.Uint32(part[4:8]) != 0
 	}
-	specialized.Get32(b[3360:3780], v.X[:])
+	specialized.GetArray(b[3360:3780], v.X[:], 4)
 	if s.Strict() {
 		for i := range v.B {
 			if b, err := xdr.ConsumeBool(b[420+4*i+0:], s, &v.B[i]); err != nil {
@@ -2939,9 +2930,8 @@ type NumberArrays struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *NumberArrays) XDRSize() int {
-	n := 44 + 4*len(v.I) + 4*len(v.U) + 8*len(v.H) + 8*len(v.Uh) + 4*len(v.F) + 8*len(v.D) +
+	return 44 + 4*len(v.I) + 4*len(v.U) + 8*len(v.H) + 8*len(v.Uh) + 4*len(v.F) + 8*len(v.D) +
 		4*len(v.B) + 4*len(v.C) + 4*len(v.Named) + 4*len(v.Flags) + 4*len(v.Nothing)
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2955,22 +2945,22 @@ func (v *NumberArrays) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *NumberArrays) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillArray32(b, v.I, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.I, xdr.Unbounded, 4); err != nil {
 		return nil, xdr.At(err, "I")
 	}
-	if b, err = specialized.FillArray32(b, v.U, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.U, xdr.Unbounded, 4); err != nil {
 		return nil, xdr.At(err, "U")
 	}
-	if b, err = specialized.FillArray64(b, v.H, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.H, xdr.Unbounded, 8); err != nil {
 		return nil, xdr.At(err, "H")
 	}
-	if b, err = specialized.FillArray64(b, v.Uh, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.Uh, xdr.Unbounded, 8); err != nil {
 		return nil, xdr.At(err, "Uh")
 	}
-	if b, err = specialized.FillArray32(b, v.F, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.F, xdr.Unbounded, 4); err != nil {
 		return nil, xdr.At(err, "F")
 	}
-	if b, err = specialized.FillArray64(b, v.D, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.D, xdr.Unbounded, 8); err != nil {
 		return nil, xdr.At(err, "D")
 	}
 	if b, err = specialized.FillCount(b, len(v.B), xdr.Unbounded); err != nil {
@@ -2993,7 +2983,7 @@ func (v *NumberArrays) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(b[0:4], uint32(v.C[i]))
 		b = b[4:]
 	}
-	if b, err = specialized.FillArray32(b, v.Named, HEX_SEVENTEEN); err != nil {
+	if b, err = specialized.FillArray(b, v.Named, HEX_SEVENTEEN, 4); err != nil {
 		return nil, xdr.At(err, "Named")
 	}
 	if b, err = specialized.FillCount(b, len(v.Flags), TINY); err != nil {
@@ -3006,7 +2996,7 @@ func (v *NumberArrays) fillXDR(b []byte) (_ []byte, err error) {
 		specialized.PutBool(b[0:4], bool(v.Flags[i]))
 		b = b[4:]
 	}
-	if b, err = specialized.FillArray32(b, v.Nothing, 0); err != nil {
+	if b, err = specialized.FillArray(b, v.Nothing, 0, 4); err != nil {
 		return nil, xdr.At(err, "Nothing")
 	}
 	return b, nil
@@ -3015,22 +3005,22 @@ func (v *NumberArrays) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeArray32(b, s, &v.I, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.I, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "I")
 	}
-	if b, err = specialized.ConsumeArray32(b, s, &v.U, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.U, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "U")
 	}
-	if b, err = specialized.ConsumeArray64(b, s, &v.H, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.H, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "H")
 	}
-	if b, err = specialized.ConsumeArray64(b, s, &v.Uh, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.Uh, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "Uh")
 	}
-	if b, err = specialized.ConsumeArray32(b, s, &v.F, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.F, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "F")
 	}
-	if b, err = specialized.ConsumeArray64(b, s, &v.D, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.D, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "D")
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.B, xdr.Unbounded, 4); err != nil {
@@ -3067,7 +3057,7 @@ func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		}
 		b = b[4:]
 	}
-	if b, err = specialized.ConsumeArray32(b, s, &v.Named, HEX_SEVENTEEN); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.Named, HEX_SEVENTEEN, 4); err != nil {
 		return b, xdr.At(err, "Named")
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Flags, TINY, 4); err != nil {
@@ -3087,7 +3077,7 @@ func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		}
 		b = b[4:]
 	}
-	if b, err = specialized.ConsumeArray32(b, s, &v.Nothing, 0); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.Nothing, 0, 4); err != nil {
 		return b, xdr.At(err, "Nothing")
 	}
 	return b, nil
@@ -3114,8 +3104,7 @@ type UniformArrays struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *UniformArrays) XDRSize() int {
-	n := 24 + 8*len(v.P) + 12*len(v.W) + 24*len(v.L) + 4*len(v.S) + 12*len(v.T) + 36*len(v.N)
-	return n
+	return 24 + 8*len(v.P) + 12*len(v.W) + 24*len(v.L) + 4*len(v.S) + 12*len(v.T) + 36*len(v.N)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -3129,22 +3118,22 @@ func (v *UniformArrays) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *UniformArrays) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillArray32(b, v.P, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.P, xdr.Unbounded, 4); err != nil {
 		return nil, xdr.At(err, "P")
 	}
-	if b, err = specialized.FillArray32(b, v.W, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.W, xdr.Unbounded, 4); err != nil {
 		return nil, xdr.At(err, "W")
 	}
-	if b, err = specialized.FillArray64(b, v.L, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.L, xdr.Unbounded, 8); err != nil {
 		return nil, xdr.At(err, "L")
 	}
-	if b, err = specialized.FillArray32(b, v.S, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.S, xdr.Unbounded, 4); err != nil {
 		return nil, xdr.At(err, "S")
 	}
-	if b, err = specialized.FillArray32(b, v.T, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.T, xdr.Unbounded, 4); err != nil {
 		return nil, xdr.At(err, "T")
 	}
-	if b, err = specialized.FillArray32(b, v.N, xdr.Unbounded); err != nil {
+	if b, err = specialized.FillArray(b, v.N, xdr.Unbounded, 4); err != nil {
 		return nil, xdr.At(err, "N")
 	}
 	return b, nil
@@ -3153,22 +3142,22 @@ func (v *UniformArrays) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *UniformArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeArray32(b, s, &v.P, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.P, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "P")
 	}
-	if b, err = specialized.ConsumeArray32(b, s, &v.W, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.W, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "W")
 	}
-	if b, err = specialized.ConsumeArray64(b, s, &v.L, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.L, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "L")
 	}
-	if b, err = specialized.ConsumeArray32(b, s, &v.S, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.S, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "S")
 	}
-	if b, err = specialized.ConsumeArray32(b, s, &v.T, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.T, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "T")
 	}
-	if b, err = specialized.ConsumeArray32(b, s, &v.N, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.N, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "N")
 	}
 	return b, nil
@@ -3196,9 +3185,8 @@ type MixedArrays struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *MixedArrays) XDRSize() int {
-	n := 28 + 8*len(v.We) + 8*len(v.Wb) + 8*len(v.Wo) + 12*len(v.M) + 16*len(v.Md) +
+	return 28 + 8*len(v.We) + 8*len(v.Wb) + 8*len(v.Wo) + 12*len(v.M) + 16*len(v.Md) +
 		12*len(v.Mt) + 64*len(v.A)
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -3216,77 +3204,84 @@ func (v *MixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, xdr.At(err, "We")
 	}
 	for i := range v.We {
+		e := &v.We[i]
 		if len(b) < 8 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint32(b[0:4], uint32(v.We[i].I))
-		binary.BigEndian.PutUint32(b[4:8], uint32(v.We[i].Tint))
+		binary.BigEndian.PutUint32(b[0:4], uint32(e.I))
+		binary.BigEndian.PutUint32(b[4:8], uint32(e.Tint))
 		b = b[8:]
 	}
 	if b, err = specialized.FillCount(b, len(v.Wb), xdr.Unbounded); err != nil {
 		return nil, xdr.At(err, "Wb")
 	}
 	for i := range v.Wb {
+		e := &v.Wb[i]
 		if len(b) < 8 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint32(b[0:4], uint32(v.Wb[i].I))
-		specialized.PutBool(b[4:8], v.Wb[i].Yes)
+		binary.BigEndian.PutUint32(b[0:4], uint32(e.I))
+		specialized.PutBool(b[4:8], e.Yes)
 		b = b[8:]
 	}
 	if b, err = specialized.FillCount(b, len(v.Wo), xdr.Unbounded); err != nil {
 		return nil, xdr.At(err, "Wo")
 	}
 	for i := range v.Wo {
+		e := &v.Wo[i]
 		if len(b) < 8 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint32(b[0:4], uint32(v.Wo[i].I))
-		*(*[4]byte)(b[4:8]) = v.Wo[i].Raw
+		binary.BigEndian.PutUint32(b[0:4], uint32(e.I))
+		*(*[4]byte)(b[4:8]) = e.Raw
 		b = b[8:]
 	}
 	if b, err = specialized.FillCount(b, len(v.M), xdr.Unbounded); err != nil {
 		return nil, xdr.At(err, "M")
 	}
 	for i := range v.M {
+		e := &v.M[i]
 		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint32(b[0:4], uint32(v.M[i].I))
-		binary.BigEndian.PutUint64(b[4:12], uint64(v.M[i].H))
+		binary.BigEndian.PutUint32(b[0:4], uint32(e.I))
+		binary.BigEndian.PutUint64(b[4:12], uint64(e.H))
 		b = b[12:]
 	}
 	if b, err = specialized.FillCount(b, len(v.Md), xdr.Unbounded); err != nil {
 		return nil, xdr.At(err, "Md")
 	}
 	for i := range v.Md {
+		e := &v.Md[i]
 		if len(b) < 16 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint32(b[0:4], uint32(v.Md[i].A))
-		binary.BigEndian.PutUint32(b[4:8], uint32(v.Md[i].B))
-		binary.BigEndian.PutUint64(b[8:16], uint64(v.Md[i].H))
+		binary.BigEndian.PutUint32(b[0:4], uint32(e.A))
+		binary.BigEndian.PutUint32(b[4:8], uint32(e.B))
+		binary.BigEndian.PutUint64(b[8:16], uint64(e.H))
 		b = b[16:]
 	}
 	if b, err = specialized.FillCount(b, len(v.Mt), xdr.Unbounded); err != nil {
 		return nil, xdr.At(err, "Mt")
 	}
 	for i := range v.Mt {
+		e := &v.Mt[i]
 		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint64(b[0:8], math.Float64bits(v.Mt[i].D))
-		binary.BigEndian.PutUint32(b[8:12], math.Float32bits(v.Mt[i].F))
+		binary.BigEndian.PutUint64(b[0:8], math.Float64bits(e.D))
+		binary.BigEndian.PutUint32(b[8:12], math.Float32bits(e.F))
 		b = b[12:]
 	}
 	if b, err = specialized.FillCount(b, len(v.A), TINY); err != nil {
 		return nil, xdr.At(err, "A")
 	}
 	for i := range v.A {
+		e := &v.A[i]
 		if len(b) < 64 {
 			return nil, io.ErrShortBuffer
 		}
-		v.A[i].PutXDR((*[64]byte)(b[0:64]))
+		e.PutXDR((*[64]byte)(b[0:64]))
 		b = b[64:]
 	}
 	return b, nil
@@ -3299,16 +3294,17 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "We")
 	}
 	for i := range v.We {
+		e := &v.We[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "We[].I:4 We[].Tint:4", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[7]
-		v.We[i].I = int32(binary.BigEndian.Uint32(b[0:4]))
-		v.We[i].Tint = Color(binary.BigEndian.Uint32(b[4:8]))
+		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.Tint = Color(binary.BigEndian.Uint32(b[4:8]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b[4:], s, &v.We[i].Tint); err != nil {
+			if b, err := xdr.ConsumeEnum(b[4:], s, &e.Tint); err != nil {
 				return b, xdr.At(err, "We[].Tint", i)
 			}
 		}
@@ -3318,16 +3314,17 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Wb")
 	}
 	for i := range v.Wb {
+		e := &v.Wb[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "Wb[].I:4 Wb[].Yes:4", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[7]
-		v.Wb[i].I = int32(binary.BigEndian.Uint32(b[0:4]))
-		v.Wb[i].Yes = binary.BigEndian.Uint32(b[4:8]) != 0
+		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.Yes = binary.BigEndian.Uint32(b[4:8]) != 0
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b[4:], s, &v.Wb[i].Yes); err != nil {
+			if b, err := xdr.ConsumeBool(b[4:], s, &e.Yes); err != nil {
 				return b, xdr.At(err, "Wb[].Yes", i)
 			}
 		}
@@ -3337,71 +3334,76 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Wo")
 	}
 	for i := range v.Wo {
+		e := &v.Wo[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "Wo[].I:4 Wo[].Raw:4", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[7]
-		v.Wo[i].I = int32(binary.BigEndian.Uint32(b[0:4]))
-		v.Wo[i].Raw = [4]byte(b[4:8])
+		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.Raw = [4]byte(b[4:8])
 		b = b[8:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.M, xdr.Unbounded, 12); err != nil {
 		return b, xdr.At(err, "M")
 	}
 	for i := range v.M {
+		e := &v.M[i]
 		if len(b) < 12 {
 			if b, err = specialized.Need(b, s, 12, "M[].I:4 M[].H:8", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[11]
-		v.M[i].I = int32(binary.BigEndian.Uint32(b[0:4]))
-		v.M[i].H = int64(binary.BigEndian.Uint64(b[4:12]))
+		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.H = int64(binary.BigEndian.Uint64(b[4:12]))
 		b = b[12:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Md, xdr.Unbounded, 16); err != nil {
 		return b, xdr.At(err, "Md")
 	}
 	for i := range v.Md {
+		e := &v.Md[i]
 		if len(b) < 16 {
 			if b, err = specialized.Need(b, s, 16, "Md[].A:4 Md[].B:4 Md[].H:8", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[15]
-		v.Md[i].A = int32(binary.BigEndian.Uint32(b[0:4]))
-		v.Md[i].B = int32(binary.BigEndian.Uint32(b[4:8]))
-		v.Md[i].H = int64(binary.BigEndian.Uint64(b[8:16]))
+		e.A = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		e.H = int64(binary.BigEndian.Uint64(b[8:16]))
 		b = b[16:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Mt, xdr.Unbounded, 12); err != nil {
 		return b, xdr.At(err, "Mt")
 	}
 	for i := range v.Mt {
+		e := &v.Mt[i]
 		if len(b) < 12 {
 			if b, err = specialized.Need(b, s, 12, "Mt[].D:8 Mt[].F:4", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[11]
-		v.Mt[i].D = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
-		v.Mt[i].F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
+		e.D = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
+		e.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
 		b = b[12:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.A, TINY, 64); err != nil {
 		return b, xdr.At(err, "A")
 	}
 	for i := range v.A {
+		e := &v.A[i]
 		if len(b) < 64 {
 			if b, err = specialized.Need(b, s, 64, "A[]{ "+fieldsOfAttributes+" }", i); err != nil {
 				return b, err
 			}
 		}
-		v.A[i].GetXDR((*[64]byte)(b[0:64]))
+		e.GetXDR((*[64]byte)(b[0:64]))
 		if s.Strict() {
-			if b, err := v.A[i].ConsumeXDR(b, s); err != nil {
+			if b, err := e.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "A[]", i)
 			}
 		}
@@ -3442,7 +3444,8 @@ func (v *ByteArrays) XDRSize() int {
 		n += v.V[i].XDRSize()
 	}
 	for i := range v.S {
-		n += v.S[i].XDRSize()
+		e := &v.S[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -3499,7 +3502,7 @@ func (v *ByteArrays) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, xdr.At(err, "V")
 	}
 	for i := range v.V {
-		if b, err = specialized.FillArray32(b, v.V[i], TINY); err != nil {
+		if b, err = specialized.FillArray(b, v.V[i], TINY, 4); err != nil {
 			return nil, xdr.At(err, "V[]", i)
 		}
 	}
@@ -3507,33 +3510,34 @@ func (v *ByteArrays) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, xdr.At(err, "S")
 	}
 	for i := range v.S {
-		if b, err = specialized.FillString(b, v.S[i].Name, xdr.Unbounded); err != nil {
+		e := &v.S[i]
+		if b, err = specialized.FillString(b, e.Name, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "S[].Name", i)
 		}
-		if b, err = specialized.FillOpaque(b, v.S[i].Data, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillOpaque(b, e.Data, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "S[].Data", i)
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint32(b[0:4], uint32(v.S[i].Between))
+		binary.BigEndian.PutUint32(b[0:4], uint32(e.Between))
 		b = b[4:]
-		if b, err = specialized.FillString(b, v.S[i].Bounded, HEX_SEVENTEEN); err != nil {
+		if b, err = specialized.FillString(b, e.Bounded, HEX_SEVENTEEN); err != nil {
 			return nil, xdr.At(err, "S[].Bounded", i)
 		}
-		if b, err = specialized.FillOpaque(b, v.S[i].Small, 5); err != nil {
+		if b, err = specialized.FillOpaque(b, e.Small, 5); err != nil {
 			return nil, xdr.At(err, "S[].Small", i)
 		}
-		if b, err = specialized.FillString(b, v.S[i].Nothing, 0); err != nil {
+		if b, err = specialized.FillString(b, e.Nothing, 0); err != nil {
 			return nil, xdr.At(err, "S[].Nothing", i)
 		}
-		if b, err = specialized.FillString(b, string(v.S[i].Named), xdr.Unbounded); err != nil {
+		if b, err = specialized.FillString(b, string(e.Named), xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "S[].Named", i)
 		}
 		if len(b) < 8 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint64(b[0:8], uint64(v.S[i].After))
+		binary.BigEndian.PutUint64(b[0:8], uint64(e.After))
 		b = b[8:]
 	}
 	return b, nil
@@ -3575,7 +3579,7 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "B")
 	}
 	for i := range v.B {
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.B[i]), TINY); err != nil {
+		if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(&v.B[i]), TINY); err != nil {
 			return b, xdr.At(err, "B[]", i)
 		}
 	}
@@ -3591,7 +3595,7 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "V")
 	}
 	for i := range v.V {
-		if b, err = specialized.ConsumeArray32(b, s, &v.V[i], TINY); err != nil {
+		if b, err = specialized.ConsumeArray(b, s, &v.V[i], TINY, 4); err != nil {
 			return b, xdr.At(err, "V[]", i)
 		}
 	}
@@ -3599,10 +3603,11 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "S")
 	}
 	for i := range v.S {
-		if b, err = specialized.ConsumeString(b, s, &v.S[i].Name, xdr.Unbounded); err != nil {
+		e := &v.S[i]
+		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "S[].Name", i)
 		}
-		if b, err = specialized.ConsumeOpaque(b, s, &v.S[i].Data, xdr.Unbounded); err != nil {
+		if b, err = xdr.ConsumeOpaque(b, s, &e.Data, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "S[].Data", i)
 		}
 		if len(b) < 4 {
@@ -3610,18 +3615,18 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.S[i].Between = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.Between = int32(binary.BigEndian.Uint32(b[0:4]))
 		b = b[4:]
-		if b, err = specialized.ConsumeString(b, s, &v.S[i].Bounded, HEX_SEVENTEEN); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Bounded, HEX_SEVENTEEN); err != nil {
 			return b, xdr.At(err, "S[].Bounded", i)
 		}
-		if b, err = specialized.ConsumeOpaque(b, s, &v.S[i].Small, 5); err != nil {
+		if b, err = xdr.ConsumeOpaque(b, s, &e.Small, 5); err != nil {
 			return b, xdr.At(err, "S[].Small", i)
 		}
-		if b, err = specialized.ConsumeString(b, s, &v.S[i].Nothing, 0); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Nothing, 0); err != nil {
 			return b, xdr.At(err, "S[].Nothing", i)
 		}
-		if b, err = specialized.ConsumeString(b, s, (*string)(&v.S[i].Named), xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, (*string)(&e.Named), xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "S[].Named", i)
 		}
 		if len(b) < 8 {
@@ -3629,7 +3634,7 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.S[i].After = int64(binary.BigEndian.Uint64(b[0:8]))
+		e.After = int64(binary.BigEndian.Uint64(b[0:8]))
 		b = b[8:]
 	}
 	return b, nil
@@ -3670,7 +3675,7 @@ func (v *MaybeInt) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Value != nil)
+	specialized.PutBool(b[0:4], v.Value != nil)
 	b = b[4:]
 	if v.Value != nil {
 		if len(b) < 4 {
@@ -3684,7 +3689,6 @@ func (v *MaybeInt) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MaybeInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOptional(b, s, &v.Value, 4); err != nil {
 		return b, xdr.At(err, "Value")
 	}
@@ -3738,7 +3742,7 @@ func (v *MaybePair) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Value != nil)
+	specialized.PutBool(b[0:4], v.Value != nil)
 	b = b[4:]
 	if v.Value != nil {
 		if len(b) < 8 {
@@ -3813,7 +3817,7 @@ func (v *MaybeInts) fillXDR(b []byte) (_ []byte, err error) {
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, (*v)[i] != nil)
+		specialized.PutBool(b[0:4], (*v)[i] != nil)
 		b = b[4:]
 		if (*v)[i] != nil {
 			if len(b) < 4 {
@@ -3941,7 +3945,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.I != nil)
+	specialized.PutBool(b[0:4], v.I != nil)
 	b = b[4:]
 	if v.I != nil {
 		if len(b) < 4 {
@@ -3953,7 +3957,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.D != nil)
+	specialized.PutBool(b[0:4], v.D != nil)
 	b = b[4:]
 	if v.D != nil {
 		if len(b) < 8 {
@@ -3965,7 +3969,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.B != nil)
+	specialized.PutBool(b[0:4], v.B != nil)
 	b = b[4:]
 	if v.B != nil {
 		if len(b) < 4 {
@@ -3977,7 +3981,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.C != nil)
+	specialized.PutBool(b[0:4], v.C != nil)
 	b = b[4:]
 	if v.C != nil {
 		if len(b) < 4 {
@@ -3989,7 +3993,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.H != nil)
+	specialized.PutBool(b[0:4], v.H != nil)
 	b = b[4:]
 	if v.H != nil {
 		if len(b) < 8 {
@@ -4001,7 +4005,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.T != nil)
+	specialized.PutBool(b[0:4], v.T != nil)
 	b = b[4:]
 	if v.T != nil {
 		if b, err = specialized.FillString(b, string(*v.T), xdr.Unbounded); err != nil {
@@ -4011,17 +4015,17 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.V != nil)
+	specialized.PutBool(b[0:4], v.V != nil)
 	b = b[4:]
 	if v.V != nil {
-		if b, err = specialized.FillArray32(b, *v.V, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillArray(b, *v.V, xdr.Unbounded, 4); err != nil {
 			return nil, xdr.At(err, "V")
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.P != nil)
+	specialized.PutBool(b[0:4], v.P != nil)
 	b = b[4:]
 	if v.P != nil {
 		if len(b) < 8 {
@@ -4034,7 +4038,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.S != nil)
+	specialized.PutBool(b[0:4], v.S != nil)
 	b = b[4:]
 	if v.S != nil {
 		if b, err = v.S.fillXDR(b); err != nil {
@@ -4044,7 +4048,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Named != nil)
+	specialized.PutBool(b[0:4], v.Named != nil)
 	b = b[4:]
 	if v.Named != nil {
 		if len(b) < 4 {
@@ -4056,7 +4060,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Renamed != nil)
+	specialized.PutBool(b[0:4], v.Renamed != nil)
 	b = b[4:]
 	if v.Renamed != nil {
 		if len(b) < 4 {
@@ -4068,13 +4072,13 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Twice != nil)
+	specialized.PutBool(b[0:4], v.Twice != nil)
 	b = b[4:]
 	if v.Twice != nil {
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, *v.Twice != nil)
+		specialized.PutBool(b[0:4], *v.Twice != nil)
 		b = b[4:]
 		if *v.Twice != nil {
 			if len(b) < 8 {
@@ -4089,7 +4093,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, v.Two[i] != nil)
+		specialized.PutBool(b[0:4], v.Two[i] != nil)
 		b = b[4:]
 		if v.Two[i] != nil {
 			if len(b) < 8 {
@@ -4107,7 +4111,7 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, v.Many[i] != nil)
+		specialized.PutBool(b[0:4], v.Many[i] != nil)
 		b = b[4:]
 		if v.Many[i] != nil {
 			if len(b) < 4 {
@@ -4205,7 +4209,7 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "V")
 	}
 	if v.V != nil {
-		if b, err = specialized.ConsumeArray32(b, s, v.V, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeArray(b, s, v.V, xdr.Unbounded, 4); err != nil {
 			return b, xdr.At(err, "V")
 		}
 	}
@@ -4375,7 +4379,6 @@ func (v *ByEnum) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *ByEnum) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Tint:4"); err != nil {
 			return b, err
@@ -4647,14 +4650,14 @@ func (v *ByInt) fillXDR(b []byte) (_ []byte, err error) {
 		clear(b[5:8])
 		b = b[8:]
 	case 2:
-		if b, err = specialized.FillArray64(b, v.Numbers, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillArray(b, v.Numbers, xdr.Unbounded, 8); err != nil {
 			return nil, xdr.At(err, "Numbers")
 		}
 	case 3:
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, v.Optional != nil)
+		specialized.PutBool(b[0:4], v.Optional != nil)
 		b = b[4:]
 		if v.Optional != nil {
 			if len(b) < 4 {
@@ -4677,7 +4680,6 @@ func (v *ByInt) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Which:4"); err != nil {
 			return b, err
@@ -4713,7 +4715,7 @@ func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[8:]
 	case 2:
 		v.Stacked, v.Raw, v.Optional, v.Inner, v.Other = Pair{}, [5]byte{}, nil, ByEnum{}, ""
-		if b, err = specialized.ConsumeArray64(b, s, &v.Numbers, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeArray(b, s, &v.Numbers, xdr.Unbounded, 8); err != nil {
 			return b, xdr.At(err, "Numbers")
 		}
 	case 3:
@@ -5215,7 +5217,7 @@ func (v *EightArms) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(b[4:8], uint32(v.E.B))
 		b = b[8:]
 	case 6:
-		if b, err = specialized.FillArray32(b, v.F, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillArray(b, v.F, xdr.Unbounded, 4); err != nil {
 			return nil, xdr.At(err, "F")
 		}
 	case 7:
@@ -5228,7 +5230,7 @@ func (v *EightArms) fillXDR(b []byte) (_ []byte, err error) {
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, v.H != nil)
+		specialized.PutBool(b[0:4], v.H != nil)
 		b = b[4:]
 		if v.H != nil {
 			if len(b) < 4 {
@@ -5245,7 +5247,6 @@ func (v *EightArms) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Which:4"); err != nil {
 			return b, err
@@ -5281,7 +5282,7 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 4:
 		v.A, v.B, v.C, v.E, v.F, v.G, v.H = 0, 0, "", Pair{}, nil, false, nil
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.D), xdr.Unbounded); err != nil {
+		if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(&v.D), xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "D")
 		}
 	case 5:
@@ -5297,7 +5298,7 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[8:]
 	case 6:
 		v.A, v.B, v.C, v.D, v.E, v.G, v.H = 0, 0, "", nil, Pair{}, false, nil
-		if b, err = specialized.ConsumeArray32(b, s, &v.F, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeArray(b, s, &v.F, xdr.Unbounded, 4); err != nil {
 			return b, xdr.At(err, "F")
 		}
 	case 7:
@@ -5352,8 +5353,7 @@ type Entry struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Entry) XDRSize() int {
-	n := 8 + xdr.SizeBytes(len(v.Name)) + v.Attrs.XDRSize()
-	return n
+	return 8 + xdr.SizeBytes(len(v.Name)) + v.Attrs.XDRSize()
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -5383,7 +5383,6 @@ func (v *Entry) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Id:8"); err != nil {
 			return b, err
@@ -5676,7 +5675,8 @@ func (v *ManyArms) XDRSize() int {
 		if arm, ok := v.arm.(*[]Entry); ok {
 			n += 4 + 4*len(*arm)
 			for i2 := range *arm {
-				n += (*arm)[i2].XDRSize()
+				e2 := &(*arm)[i2]
+				n += e2.XDRSize()
 			}
 		}
 	case 14:
@@ -5782,7 +5782,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Numbers")
 		}
-		if b, err = specialized.FillArray64(b, *arm, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillArray(b, *arm, xdr.Unbounded, 8); err != nil {
 			return nil, xdr.At(err, "Numbers")
 		}
 	case 10:
@@ -5805,7 +5805,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, *arm != nil)
+		specialized.PutBool(b[0:4], *arm != nil)
 		b = b[4:]
 		if *arm != nil {
 			if len(b) < 4 {
@@ -5822,7 +5822,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, *arm != nil)
+		specialized.PutBool(b[0:4], *arm != nil)
 		b = b[4:]
 		if *arm != nil {
 			if len(b) < 8 {
@@ -5838,36 +5838,33 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(xdr.ErrArm, "Entries")
 		}
 		for i2 := range *arm {
-			if len(b) < 4 {
+			e2 := &(*arm)[i2]
+			if len(b) < 12 {
 				return nil, io.ErrShortBuffer
 			}
-			specialized.PutBool(b, true)
-			b = b[4:]
-			if len(b) < 8 {
-				return nil, io.ErrShortBuffer
-			}
-			binary.BigEndian.PutUint64(b[0:8], (*arm)[i2].Id)
-			b = b[8:]
-			if b, err = specialized.FillString(b, (*arm)[i2].Name, xdr.Unbounded); err != nil {
+			specialized.PutBool(b[0:4], true)
+			binary.BigEndian.PutUint64(b[4:12], e2.Id)
+			b = b[12:]
+			if b, err = specialized.FillString(b, e2.Name, xdr.Unbounded); err != nil {
 				return nil, xdr.At(err, "Entries[].Name", i2)
 			}
 			if len(b) < 4 {
 				return nil, io.ErrShortBuffer
 			}
-			specialized.PutBool(b[0:4], (*arm)[i2].Attrs.Present)
+			specialized.PutBool(b[0:4], e2.Attrs.Present)
 			b = b[4:]
-			if (*arm)[i2].Attrs.Present {
+			if e2.Attrs.Present {
 				if len(b) < 64 {
 					return nil, io.ErrShortBuffer
 				}
-				(*arm)[i2].Attrs.Value.PutXDR((*[64]byte)(b[0:64]))
+				e2.Attrs.Value.PutXDR((*[64]byte)(b[0:64]))
 				b = b[64:]
 			}
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, false)
+		specialized.PutBool(b[0:4], false)
 		b = b[4:]
 	case 14:
 		arm, _ := v.arm.(*ByEnum)
@@ -5961,7 +5958,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Data")
 		}
-		if b, err = specialized.ConsumeOpaque(b, s, arm, xdr.Unbounded); err != nil {
+		if b, err = xdr.ConsumeOpaque(b, s, arm, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Data")
 		}
 	case 6:
@@ -6008,7 +6005,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Numbers")
 		}
-		if b, err = specialized.ConsumeArray64(b, s, arm, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeArray(b, s, arm, xdr.Unbounded, 8); err != nil {
 			return b, xdr.At(err, "Numbers")
 		}
 	case 10:
@@ -6074,14 +6071,15 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			if i2 == len(*arm) {
 				break
 			}
+			e2 := &(*arm)[i2]
 			if len(b) < 8 {
 				if b, err = specialized.Need(b, s, 8, "Entries[].Id:8", i2); err != nil {
 					return b, err
 				}
 			}
-			(*arm)[i2].Id = binary.BigEndian.Uint64(b[0:8])
+			e2.Id = binary.BigEndian.Uint64(b[0:8])
 			b = b[8:]
-			if b, err = specialized.ConsumeString(b, s, &(*arm)[i2].Name, xdr.Unbounded); err != nil {
+			if b, err = specialized.ConsumeString(b, s, &e2.Name, xdr.Unbounded); err != nil {
 				return b, xdr.At(err, "Entries[].Name", i2)
 			}
 			if len(b) < 4 {
@@ -6089,28 +6087,28 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 					return b, err
 				}
 			}
-			(*arm)[i2].Attrs.Present = binary.BigEndian.Uint32(b[0:4]) != 0
+			e2.Attrs.Present = binary.BigEndian.Uint32(b[0:4]) != 0
 			if s.Strict() {
-				if b, err := xdr.ConsumeBool(b, s, &(*arm)[i2].Attrs.Present); err != nil {
+				if b, err := xdr.ConsumeBool(b, s, &e2.Attrs.Present); err != nil {
 					return b, xdr.At(err, "Entries[].Attrs.Present", i2)
 				}
 			}
 			b = b[4:]
-			if (*arm)[i2].Attrs.Present {
+			if e2.Attrs.Present {
 				if len(b) < 64 {
 					if b, err = specialized.Need(b, s, 64, "Entries[].Attrs.Value{ "+fieldsOfAttributes+" }", i2); err != nil {
 						return b, err
 					}
 				}
-				(*arm)[i2].Attrs.Value.GetXDR((*[64]byte)(b[0:64]))
+				e2.Attrs.Value.GetXDR((*[64]byte)(b[0:64]))
 				if s.Strict() {
-					if b, err := (*arm)[i2].Attrs.Value.ConsumeXDR(b, s); err != nil {
+					if b, err := e2.Attrs.Value.ConsumeXDR(b, s); err != nil {
 						return b, xdr.At(err, "Entries[].Attrs.Value", i2)
 					}
 				}
 				b = b[64:]
 			} else {
-				(*arm)[i2].Attrs.Value = Attributes{}
+				e2.Attrs.Value = Attributes{}
 			}
 		}
 	case 14:
@@ -6193,13 +6191,16 @@ type UnionArrays struct {
 func (v *UnionArrays) XDRSize() int {
 	n := 16
 	for i := range v.Flat {
-		n += v.Flat[i].XDRSize()
+		e := &v.Flat[i]
+		n += e.XDRSize()
 	}
 	for i := range v.Two {
-		n += v.Two[i].XDRSize()
+		e := &v.Two[i]
+		n += e.XDRSize()
 	}
 	for i := range v.Slots {
-		n += v.Slots[i].XDRSize()
+		e := &v.Slots[i]
+		n += e.XDRSize()
 	}
 	if v.Optional != nil {
 		n += v.Optional.XDRSize()
@@ -6222,62 +6223,65 @@ func (v *UnionArrays) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, xdr.At(err, "Flat")
 	}
 	for i := range v.Flat {
+		e := &v.Flat[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint32(b[0:4], uint32(v.Flat[i].Tint))
+		binary.BigEndian.PutUint32(b[0:4], uint32(e.Tint))
 		b = b[4:]
-		switch v.Flat[i].Tint {
+		switch e.Tint {
 		case RED:
 			if len(b) < 4 {
 				return nil, io.ErrShortBuffer
 			}
-			binary.BigEndian.PutUint32(b[0:4], uint32(v.Flat[i].Number))
+			binary.BigEndian.PutUint32(b[0:4], uint32(e.Number))
 			b = b[4:]
 		case GREEN:
-			if b, err = specialized.FillString(b, v.Flat[i].Name, TINY); err != nil {
+			if b, err = specialized.FillString(b, e.Name, TINY); err != nil {
 				return nil, xdr.At(err, "Flat[].Name", i)
 			}
 		case BLUE:
 		default:
-			return nil, xdr.At(xdr.NoArm(int64(v.Flat[i].Tint)), "Flat[].Tint", i)
+			return nil, xdr.At(xdr.NoArm(int64(e.Tint)), "Flat[].Tint", i)
 		}
 	}
 	for i := range v.Two {
+		e := &v.Two[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint32(b[0:4], uint32(v.Two[i].Tint))
+		binary.BigEndian.PutUint32(b[0:4], uint32(e.Tint))
 		b = b[4:]
-		switch v.Two[i].Tint {
+		switch e.Tint {
 		case RED:
 			if len(b) < 4 {
 				return nil, io.ErrShortBuffer
 			}
-			binary.BigEndian.PutUint32(b[0:4], uint32(v.Two[i].I))
+			binary.BigEndian.PutUint32(b[0:4], uint32(e.I))
 			b = b[4:]
 		case GREEN:
 			if len(b) < 4 {
 				return nil, io.ErrShortBuffer
 			}
-			binary.BigEndian.PutUint32(b[0:4], math.Float32bits(v.Two[i].F))
+			binary.BigEndian.PutUint32(b[0:4], math.Float32bits(e.F))
 			b = b[4:]
 		default:
-			return nil, xdr.At(xdr.NoArm(int64(v.Two[i].Tint)), "Two[].Tint", i)
+			return nil, xdr.At(xdr.NoArm(int64(e.Tint)), "Two[].Tint", i)
 		}
 	}
 	if b, err = specialized.FillCount(b, len(v.Slots), xdr.Unbounded); err != nil {
 		return nil, xdr.At(err, "Slots")
 	}
 	for i := range v.Slots {
-		if b, err = v.Slots[i].fillXDR(b); err != nil {
+		e := &v.Slots[i]
+		if b, err = e.fillXDR(b); err != nil {
 			return nil, xdr.At(err, "Slots[]", i)
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Optional != nil)
+	specialized.PutBool(b[0:4], v.Optional != nil)
 	b = b[4:]
 	if v.Optional != nil {
 		if b, err = v.Optional.fillXDR(b); err != nil {
@@ -6299,80 +6303,83 @@ func (v *UnionArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Flat")
 	}
 	for i := range v.Flat {
+		e := &v.Flat[i]
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "Flat[].Tint:4", i); err != nil {
 				return b, err
 			}
 		}
-		v.Flat[i].Tint = Color(binary.BigEndian.Uint32(b[0:4]))
+		e.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.Flat[i].Tint); err != nil {
+			if b, err := xdr.ConsumeEnum(b, s, &e.Tint); err != nil {
 				return b, xdr.At(err, "Flat[].Tint", i)
 			}
 		}
 		b = b[4:]
-		switch v.Flat[i].Tint {
+		switch e.Tint {
 		case RED:
-			v.Flat[i].Name = ""
+			e.Name = ""
 			if len(b) < 4 {
 				if b, err = specialized.Need(b, s, 4, "Flat[].Number:4", i); err != nil {
 					return b, err
 				}
 			}
-			v.Flat[i].Number = int32(binary.BigEndian.Uint32(b[0:4]))
+			e.Number = int32(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		case GREEN:
-			v.Flat[i].Number = 0
-			if b, err = specialized.ConsumeString(b, s, &v.Flat[i].Name, TINY); err != nil {
+			e.Number = 0
+			if b, err = specialized.ConsumeString(b, s, &e.Name, TINY); err != nil {
 				return b, xdr.At(err, "Flat[].Name", i)
 			}
 		case BLUE:
-			v.Flat[i].Number, v.Flat[i].Name = 0, ""
+			e.Number, e.Name = 0, ""
 		default:
-			return b, xdr.At(xdr.NoArm(int64(v.Flat[i].Tint)), "Flat[].Tint", i)
+			return b, xdr.At(xdr.NoArm(int64(e.Tint)), "Flat[].Tint", i)
 		}
 	}
 	for i := range v.Two {
+		e := &v.Two[i]
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "Two[].Tint:4", i); err != nil {
 				return b, err
 			}
 		}
-		v.Two[i].Tint = Color(binary.BigEndian.Uint32(b[0:4]))
+		e.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.Two[i].Tint); err != nil {
+			if b, err := xdr.ConsumeEnum(b, s, &e.Tint); err != nil {
 				return b, xdr.At(err, "Two[].Tint", i)
 			}
 		}
 		b = b[4:]
-		switch v.Two[i].Tint {
+		switch e.Tint {
 		case RED:
-			v.Two[i].F = 0
+			e.F = 0
 			if len(b) < 4 {
 				if b, err = specialized.Need(b, s, 4, "Two[].I:4", i); err != nil {
 					return b, err
 				}
 			}
-			v.Two[i].I = int32(binary.BigEndian.Uint32(b[0:4]))
+			e.I = int32(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		case GREEN:
-			v.Two[i].I = 0
+			e.I = 0
 			if len(b) < 4 {
 				if b, err = specialized.Need(b, s, 4, "Two[].F:4", i); err != nil {
 					return b, err
 				}
 			}
-			v.Two[i].F = math.Float32frombits(binary.BigEndian.Uint32(b[0:4]))
+			e.F = math.Float32frombits(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		default:
-			return b, xdr.At(xdr.NoArm(int64(v.Two[i].Tint)), "Two[].Tint", i)
+			return b, xdr.At(xdr.NoArm(int64(e.Tint)), "Two[].Tint", i)
 		}
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Slots, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Slots")
 	}
 	for i := range v.Slots {
-		if b, err = v.Slots[i].ConsumeXDR(b, s); err != nil {
+		e := &v.Slots[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Slots[]", i)
 		}
 	}
@@ -6413,7 +6420,8 @@ type Directory struct {
 func (v *Directory) XDRSize() int {
 	n := 8 + 4*len(v.Entries)
 	for i := range v.Entries {
-		n += v.Entries[i].XDRSize()
+		e := &v.Entries[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -6430,42 +6438,35 @@ func (v *Directory) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *Directory) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range v.Entries {
-		if len(b) < 4 {
+		e := &v.Entries[i]
+		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 8 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint64(b[0:8], v.Entries[i].Id)
-		b = b[8:]
-		if b, err = specialized.FillString(b, v.Entries[i].Name, xdr.Unbounded); err != nil {
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint64(b[4:12], e.Id)
+		b = b[12:]
+		if b, err = specialized.FillString(b, e.Name, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "Entries[].Name", i)
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b[0:4], v.Entries[i].Attrs.Present)
+		specialized.PutBool(b[0:4], e.Attrs.Present)
 		b = b[4:]
-		if v.Entries[i].Attrs.Present {
+		if e.Attrs.Present {
 			if len(b) < 64 {
 				return nil, io.ErrShortBuffer
 			}
-			v.Entries[i].Attrs.Value.PutXDR((*[64]byte)(b[0:64]))
+			e.Attrs.Value.PutXDR((*[64]byte)(b[0:64]))
 			b = b[64:]
 		}
 	}
-	if len(b) < 4 {
+	if len(b) < 8 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
-	b = b[4:]
-	if len(b) < 4 {
-		return nil, io.ErrShortBuffer
-	}
-	specialized.PutBool(b[0:4], v.Eof)
-	b = b[4:]
+	specialized.PutBool(b[0:4], false)
+	specialized.PutBool(b[4:8], v.Eof)
+	b = b[8:]
 	return b, nil
 }
 
@@ -6479,14 +6480,15 @@ func (v *Directory) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(v.Entries) {
 			break
 		}
+		e := &v.Entries[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "Entries[].Id:8", i); err != nil {
 				return b, err
 			}
 		}
-		v.Entries[i].Id = binary.BigEndian.Uint64(b[0:8])
+		e.Id = binary.BigEndian.Uint64(b[0:8])
 		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &v.Entries[i].Name, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Entries[].Name", i)
 		}
 		if len(b) < 4 {
@@ -6494,28 +6496,28 @@ func (v *Directory) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.Entries[i].Attrs.Present = binary.BigEndian.Uint32(b[0:4]) != 0
+		e.Attrs.Present = binary.BigEndian.Uint32(b[0:4]) != 0
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &v.Entries[i].Attrs.Present); err != nil {
+			if b, err := xdr.ConsumeBool(b, s, &e.Attrs.Present); err != nil {
 				return b, xdr.At(err, "Entries[].Attrs.Present", i)
 			}
 		}
 		b = b[4:]
-		if v.Entries[i].Attrs.Present {
+		if e.Attrs.Present {
 			if len(b) < 64 {
 				if b, err = specialized.Need(b, s, 64, "Entries[].Attrs.Value{ "+fieldsOfAttributes+" }", i); err != nil {
 					return b, err
 				}
 			}
-			v.Entries[i].Attrs.Value.GetXDR((*[64]byte)(b[0:64]))
+			e.Attrs.Value.GetXDR((*[64]byte)(b[0:64]))
 			if s.Strict() {
-				if b, err := v.Entries[i].Attrs.Value.ConsumeXDR(b, s); err != nil {
+				if b, err := e.Attrs.Value.ConsumeXDR(b, s); err != nil {
 					return b, xdr.At(err, "Entries[].Attrs.Value", i)
 				}
 			}
 			b = b[64:]
 		} else {
-			v.Entries[i].Attrs.Value = Attributes{}
+			e.Attrs.Value = Attributes{}
 		}
 	}
 	if len(b) < 4 {
@@ -6562,21 +6564,18 @@ func (v *IntList) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *IntList) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range *v {
-		if len(b) < 4 {
+		e := &(*v)[i]
+		if len(b) < 8 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 4 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint32(b[0:4], uint32((*v)[i].Value))
-		b = b[4:]
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint32(b[4:8], uint32(e.Value))
+		b = b[8:]
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -6591,12 +6590,13 @@ func (v *IntList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(*v) {
 			break
 		}
+		e := &(*v)[i]
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "[].Value:4", i); err != nil {
 				return b, err
 			}
 		}
-		(*v)[i].Value = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.Value = int32(binary.BigEndian.Uint32(b[0:4]))
 		b = b[4:]
 	}
 	return b, nil
@@ -6688,21 +6688,18 @@ func (v *Group) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, xdr.At(err, "Name")
 	}
 	for i := range v.Members {
-		if len(b) < 4 {
+		e := &v.Members[i]
+		if len(b) < 8 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 4 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint32(b[0:4], uint32(v.Members[i].Value))
-		b = b[4:]
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint32(b[4:8], uint32(e.Value))
+		b = b[8:]
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -6720,12 +6717,13 @@ func (v *Group) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(v.Members) {
 			break
 		}
+		e := &v.Members[i]
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "Members[].Value:4", i); err != nil {
 				return b, err
 			}
 		}
-		v.Members[i].Value = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.Value = int32(binary.BigEndian.Uint32(b[0:4]))
 		b = b[4:]
 	}
 	return b, nil
@@ -6747,7 +6745,8 @@ type Groups []Group
 func (v *Groups) XDRSize() int {
 	n := 4 + 4*len(*v)
 	for i := range *v {
-		n += (*v)[i].XDRSize()
+		e := &(*v)[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -6764,36 +6763,34 @@ func (v *Groups) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *Groups) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range *v {
+		e := &(*v)[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
+		specialized.PutBool(b[0:4], true)
 		b = b[4:]
-		if b, err = specialized.FillString(b, string((*v)[i].Name), xdr.Unbounded); err != nil {
+		if b, err = specialized.FillString(b, string(e.Name), xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "[].Name", i)
 		}
-		for i2 := range (*v)[i].Members {
-			if len(b) < 4 {
+		for i2 := range e.Members {
+			e2 := &e.Members[i2]
+			if len(b) < 8 {
 				return nil, io.ErrShortBuffer
 			}
-			specialized.PutBool(b, true)
-			b = b[4:]
-			if len(b) < 4 {
-				return nil, io.ErrShortBuffer
-			}
-			binary.BigEndian.PutUint32(b[0:4], uint32((*v)[i].Members[i2].Value))
-			b = b[4:]
+			specialized.PutBool(b[0:4], true)
+			binary.BigEndian.PutUint32(b[4:8], uint32(e2.Value))
+			b = b[8:]
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, false)
+		specialized.PutBool(b[0:4], false)
 		b = b[4:]
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -6808,22 +6805,24 @@ func (v *Groups) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(*v) {
 			break
 		}
-		if b, err = specialized.ConsumeString(b, s, (*string)(&(*v)[i].Name), xdr.Unbounded); err != nil {
+		e := &(*v)[i]
+		if b, err = specialized.ConsumeString(b, s, (*string)(&e.Name), xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "[].Name", i)
 		}
 		for i2 := 0; ; i2++ {
-			if b, err = xdr.ConsumeLink(b, s, &(*v)[i].Members, i2, 4); err != nil {
+			if b, err = xdr.ConsumeLink(b, s, &e.Members, i2, 4); err != nil {
 				return b, xdr.At(err, "[].Members[]", i, i2)
 			}
-			if i2 == len((*v)[i].Members) {
+			if i2 == len(e.Members) {
 				break
 			}
+			e2 := &e.Members[i2]
 			if len(b) < 4 {
 				if b, err = specialized.Need(b, s, 4, "[].Members[].Value:4", i, i2); err != nil {
 					return b, err
 				}
 			}
-			(*v)[i].Members[i2].Value = int32(binary.BigEndian.Uint32(b[0:4]))
+			e2.Value = int32(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		}
 	}
@@ -6910,19 +6909,16 @@ func (v *HopChain) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *HopChain) fillXDR(b []byte) (_ []byte, err error) {
 	if len(*v) == 0 {
-		return nil, xdr.Invalid(xdr.ErrBound, 0)
+		return nil, xdr.ErrEmptyChain
 	}
 	for i := range *v {
-		if len(b) < 8 {
+		e := &(*v)[i]
+		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint64(b[0:8], uint64((*v)[i].Address))
-		b = b[8:]
-		if len(b) < 4 {
-			return nil, io.ErrShortBuffer
-		}
-		specialized.PutBool(b, i < len(*v)-1)
-		b = b[4:]
+		binary.BigEndian.PutUint64(b[0:8], uint64(e.Address))
+		specialized.PutBool(b[8:12], i < len(*v)-1)
+		b = b[12:]
 	}
 	return b, nil
 }
@@ -6937,12 +6933,13 @@ func (v *HopChain) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(*v) {
 			break
 		}
+		e := &(*v)[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "[].Address:8", i); err != nil {
 				return b, err
 			}
 		}
-		(*v)[i].Address = int64(binary.BigEndian.Uint64(b[0:8]))
+		e.Address = int64(binary.BigEndian.Uint64(b[0:8]))
 		b = b[8:]
 	}
 	return b, nil
@@ -6986,62 +6983,49 @@ func (v *Route) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *Route) fillXDR(b []byte) (_ []byte, err error) {
 	if len(v.First) == 0 {
-		return nil, xdr.At(xdr.Invalid(xdr.ErrBound, 0), "First")
+		return nil, xdr.At(xdr.ErrEmptyChain, "First")
 	}
 	for i := range v.First {
-		if len(b) < 8 {
+		e := &v.First[i]
+		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint64(b[0:8], uint64(v.First[i].Address))
-		b = b[8:]
-		if len(b) < 4 {
-			return nil, io.ErrShortBuffer
-		}
-		specialized.PutBool(b, i < len(v.First)-1)
-		b = b[4:]
+		binary.BigEndian.PutUint64(b[0:8], uint64(e.Address))
+		specialized.PutBool(b[8:12], i < len(v.First)-1)
+		b = b[12:]
 	}
 	if b, err = specialized.FillCount(b, len(v.Alternatives), TINY); err != nil {
 		return nil, xdr.At(err, "Alternatives")
 	}
 	for i := range v.Alternatives {
 		if len(v.Alternatives[i]) == 0 {
-			return nil, xdr.At(xdr.Invalid(xdr.ErrBound, 0), "Alternatives[]", i)
+			return nil, xdr.At(xdr.ErrEmptyChain, "Alternatives[]", i)
 		}
 		for i2 := range v.Alternatives[i] {
-			if len(b) < 8 {
+			e2 := &v.Alternatives[i][i2]
+			if len(b) < 12 {
 				return nil, io.ErrShortBuffer
 			}
-			binary.BigEndian.PutUint64(b[0:8], uint64(v.Alternatives[i][i2].Address))
-			b = b[8:]
-			if len(b) < 4 {
-				return nil, io.ErrShortBuffer
-			}
-			specialized.PutBool(b, i2 < len(v.Alternatives[i])-1)
-			b = b[4:]
+			binary.BigEndian.PutUint64(b[0:8], uint64(e2.Address))
+			specialized.PutBool(b[8:12], i2 < len(v.Alternatives[i])-1)
+			b = b[12:]
 		}
 	}
 	for i := range v.Detour {
-		if len(b) < 4 {
+		e := &v.Detour[i]
+		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 8 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint64(b[0:8], uint64(v.Detour[i].Address))
-		b = b[8:]
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint64(b[4:12], uint64(e.Address))
+		b = b[12:]
 	}
-	if len(b) < 4 {
+	if len(b) < 8 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
-	b = b[4:]
-	if len(b) < 4 {
-		return nil, io.ErrShortBuffer
-	}
-	binary.BigEndian.PutUint32(b[0:4], uint32(v.After))
-	b = b[4:]
+	specialized.PutBool(b[0:4], false)
+	binary.BigEndian.PutUint32(b[4:8], uint32(v.After))
+	b = b[8:]
 	return b, nil
 }
 
@@ -7055,12 +7039,13 @@ func (v *Route) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(v.First) {
 			break
 		}
+		e := &v.First[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "First[].Address:8", i); err != nil {
 				return b, err
 			}
 		}
-		v.First[i].Address = int64(binary.BigEndian.Uint64(b[0:8]))
+		e.Address = int64(binary.BigEndian.Uint64(b[0:8]))
 		b = b[8:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Alternatives, TINY, 4); err != nil {
@@ -7074,12 +7059,13 @@ func (v *Route) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			if i2 == len(v.Alternatives[i]) {
 				break
 			}
+			e2 := &v.Alternatives[i][i2]
 			if len(b) < 8 {
 				if b, err = specialized.Need(b, s, 8, "Alternatives[][].Address:8", i, i2); err != nil {
 					return b, err
 				}
 			}
-			v.Alternatives[i][i2].Address = int64(binary.BigEndian.Uint64(b[0:8]))
+			e2.Address = int64(binary.BigEndian.Uint64(b[0:8]))
 			b = b[8:]
 		}
 	}
@@ -7090,12 +7076,13 @@ func (v *Route) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(v.Detour) {
 			break
 		}
+		e := &v.Detour[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "Detour[].Address:8", i); err != nil {
 				return b, err
 			}
 		}
-		v.Detour[i].Address = int64(binary.BigEndian.Uint64(b[0:8]))
+		e.Address = int64(binary.BigEndian.Uint64(b[0:8]))
 		b = b[8:]
 	}
 	if len(b) < 4 {
@@ -7146,7 +7133,6 @@ func (v *Lonely) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Lonely) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, (*string)(&v.Word), xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Word")
 	}
@@ -7169,7 +7155,8 @@ type LonelyChain_2 []Lonely
 func (v *LonelyChain_2) XDRSize() int {
 	n := 4 * len(*v)
 	for i := range *v {
-		n += (*v)[i].XDRSize()
+		e := &(*v)[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -7186,16 +7173,17 @@ func (v *LonelyChain_2) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *LonelyChain_2) fillXDR(b []byte) (_ []byte, err error) {
 	if len(*v) == 0 {
-		return nil, xdr.Invalid(xdr.ErrBound, 0)
+		return nil, xdr.ErrEmptyChain
 	}
 	for i := range *v {
-		if b, err = specialized.FillString(b, string((*v)[i].Word), xdr.Unbounded); err != nil {
+		e := &(*v)[i]
+		if b, err = specialized.FillString(b, string(e.Word), xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "[].Word", i)
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, i < len(*v)-1)
+		specialized.PutBool(b[0:4], i < len(*v)-1)
 		b = b[4:]
 	}
 	return b, nil
@@ -7211,7 +7199,8 @@ func (v *LonelyChain_2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 		if i == len(*v) {
 			break
 		}
-		if b, err = specialized.ConsumeString(b, s, (*string)(&(*v)[i].Word), xdr.Unbounded); err != nil {
+		e := &(*v)[i]
+		if b, err = specialized.ConsumeString(b, s, (*string)(&e.Word), xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "[].Word", i)
 		}
 	}
@@ -7289,13 +7278,13 @@ func (v *Tallies) fillXDR(b []byte) (_ []byte, err error) {
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
+		specialized.PutBool(b[0:4], true)
 		b = b[4:]
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -7359,21 +7348,18 @@ func (v *ListHolder) AppendXDR(b []byte) ([]byte, error) {
 func (v *ListHolder) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range v.Two {
 		for i2 := range v.Two[i] {
-			if len(b) < 4 {
+			e2 := &v.Two[i][i2]
+			if len(b) < 8 {
 				return nil, io.ErrShortBuffer
 			}
-			specialized.PutBool(b, true)
-			b = b[4:]
-			if len(b) < 4 {
-				return nil, io.ErrShortBuffer
-			}
-			binary.BigEndian.PutUint32(b[0:4], uint32(v.Two[i][i2].Value))
-			b = b[4:]
+			specialized.PutBool(b[0:4], true)
+			binary.BigEndian.PutUint32(b[4:8], uint32(e2.Value))
+			b = b[8:]
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, false)
+		specialized.PutBool(b[0:4], false)
 		b = b[4:]
 	}
 	if b, err = specialized.FillCount(b, len(v.Many), xdr.Unbounded); err != nil {
@@ -7381,45 +7367,39 @@ func (v *ListHolder) fillXDR(b []byte) (_ []byte, err error) {
 	}
 	for i := range v.Many {
 		for i2 := range v.Many[i] {
-			if len(b) < 4 {
+			e2 := &v.Many[i][i2]
+			if len(b) < 8 {
 				return nil, io.ErrShortBuffer
 			}
-			specialized.PutBool(b, true)
-			b = b[4:]
-			if len(b) < 4 {
-				return nil, io.ErrShortBuffer
-			}
-			binary.BigEndian.PutUint32(b[0:4], uint32(v.Many[i][i2].Value))
-			b = b[4:]
+			specialized.PutBool(b[0:4], true)
+			binary.BigEndian.PutUint32(b[4:8], uint32(e2.Value))
+			b = b[8:]
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, false)
+		specialized.PutBool(b[0:4], false)
 		b = b[4:]
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Optional != nil)
+	specialized.PutBool(b[0:4], v.Optional != nil)
 	b = b[4:]
 	if v.Optional != nil {
 		for i := range *v.Optional {
-			if len(b) < 4 {
+			e := &(*v.Optional)[i]
+			if len(b) < 8 {
 				return nil, io.ErrShortBuffer
 			}
-			specialized.PutBool(b, true)
-			b = b[4:]
-			if len(b) < 4 {
-				return nil, io.ErrShortBuffer
-			}
-			binary.BigEndian.PutUint32(b[0:4], uint32((*v.Optional)[i].Value))
-			b = b[4:]
+			specialized.PutBool(b[0:4], true)
+			binary.BigEndian.PutUint32(b[4:8], uint32(e.Value))
+			b = b[8:]
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, false)
+		specialized.PutBool(b[0:4], false)
 		b = b[4:]
 	}
 	if b, err = v.Nested.fillXDR(b); err != nil {
@@ -7439,12 +7419,13 @@ func (v *ListHolder) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			if i2 == len(v.Two[i]) {
 				break
 			}
+			e2 := &v.Two[i][i2]
 			if len(b) < 4 {
 				if b, err = specialized.Need(b, s, 4, "Two[][].Value:4", i, i2); err != nil {
 					return b, err
 				}
 			}
-			v.Two[i][i2].Value = int32(binary.BigEndian.Uint32(b[0:4]))
+			e2.Value = int32(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		}
 	}
@@ -7459,12 +7440,13 @@ func (v *ListHolder) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			if i2 == len(v.Many[i]) {
 				break
 			}
+			e2 := &v.Many[i][i2]
 			if len(b) < 4 {
 				if b, err = specialized.Need(b, s, 4, "Many[][].Value:4", i, i2); err != nil {
 					return b, err
 				}
 			}
-			v.Many[i][i2].Value = int32(binary.BigEndian.Uint32(b[0:4]))
+			e2.Value = int32(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		}
 	}
@@ -7479,12 +7461,13 @@ func (v *ListHolder) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			if i == len(*v.Optional) {
 				break
 			}
+			e := &(*v.Optional)[i]
 			if len(b) < 4 {
 				if b, err = specialized.Need(b, s, 4, "Optional[].Value:4", i); err != nil {
 					return b, err
 				}
 			}
-			(*v.Optional)[i].Value = int32(binary.BigEndian.Uint32(b[0:4]))
+			e.Value = int32(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		}
 	}
@@ -7548,7 +7531,7 @@ func (v *LinkFirst) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Next != nil)
+	specialized.PutBool(b[0:4], v.Next != nil)
 	b = b[4:]
 	if v.Next != nil {
 		if b, err = v.Next.fillXDR(b, depth); err != nil {
@@ -7644,23 +7627,19 @@ func (v *Tree) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Left != nil)
+	specialized.PutBool(b[0:4], v.Left != nil)
 	b = b[4:]
 	if v.Left != nil {
 		if b, err = v.Left.fillXDR(b, depth); err != nil {
 			return nil, xdr.At(err, "Left")
 		}
 	}
-	if len(b) < 4 {
+	if len(b) < 8 {
 		return nil, io.ErrShortBuffer
 	}
 	binary.BigEndian.PutUint32(b[0:4], uint32(v.Value))
-	b = b[4:]
-	if len(b) < 4 {
-		return nil, io.ErrShortBuffer
-	}
-	specialized.PutBool(b, v.Right != nil)
-	b = b[4:]
+	specialized.PutBool(b[4:8], v.Right != nil)
+	b = b[8:]
 	if v.Right != nil {
 		if b, err = v.Right.fillXDR(b, depth); err != nil {
 			return nil, xdr.At(err, "Right")
@@ -7723,7 +7702,8 @@ func (v *Bushes) sizeXDR(depth *xdr.Depth) int {
 	}
 	n := 4
 	for i := range *v {
-		n += (*v)[i].sizeXDR(depth)
+		e := &(*v)[i]
+		n += e.sizeXDR(depth)
 	}
 	depth.Leave()
 	return n
@@ -7752,7 +7732,8 @@ func (v *Bushes) fillXDR(b []byte, depth int) (_ []byte, err error) {
 		return nil, err
 	}
 	for i := range *v {
-		if b, err = (*v)[i].fillXDR(b, depth); err != nil {
+		e := &(*v)[i]
+		if b, err = e.fillXDR(b, depth); err != nil {
 			return nil, xdr.At(err, "[]", i)
 		}
 	}
@@ -7769,7 +7750,8 @@ func (v *Bushes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, err
 	}
 	for i := range *v {
-		if b, err = (*v)[i].ConsumeXDR(b, s); err != nil {
+		e := &(*v)[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "[]", i)
 		}
 	}
@@ -7897,16 +7879,12 @@ func (v *Ping) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	if depth--; depth < 0 {
 		return nil, xdr.ErrDepth
 	}
-	if len(b) < 4 {
+	if len(b) < 8 {
 		return nil, io.ErrShortBuffer
 	}
 	binary.BigEndian.PutUint32(b[0:4], uint32(v.N))
-	b = b[4:]
-	if len(b) < 4 {
-		return nil, io.ErrShortBuffer
-	}
-	specialized.PutBool(b, v.Reply != nil)
-	b = b[4:]
+	specialized.PutBool(b[4:8], v.Reply != nil)
+	b = b[8:]
 	if v.Reply != nil {
 		if b, err = v.Reply.fillXDR(b, depth); err != nil {
 			return nil, xdr.At(err, "Reply")
@@ -7995,7 +7973,7 @@ func (v *Pong) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Reply != nil)
+	specialized.PutBool(b[0:4], v.Reply != nil)
 	b = b[4:]
 	if v.Reply != nil {
 		if b, err = v.Reply.fillXDR(b, depth); err != nil {
@@ -8079,7 +8057,7 @@ func (v *Folder) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Body != nil)
+	specialized.PutBool(b[0:4], v.Body != nil)
 	b = b[4:]
 	if v.Body != nil {
 		if b, err = v.Body.fillXDR(b, depth); err != nil {
@@ -8131,7 +8109,8 @@ func (v *FolderBody) sizeXDR(depth *xdr.Depth) int {
 	}
 	n := 4 + v.Name.XDRSize() + 4*len(v.Children)
 	for i := range v.Children {
-		n += v.Children[i].sizeXDR(depth)
+		e := &v.Children[i]
+		n += e.sizeXDR(depth)
 	}
 	depth.Leave()
 	return n
@@ -8160,19 +8139,20 @@ func (v *FolderBody) fillXDR(b []byte, depth int) (_ []byte, err error) {
 		return nil, xdr.At(err, "Name")
 	}
 	for i := range v.Children {
+		e := &v.Children[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
+		specialized.PutBool(b[0:4], true)
 		b = b[4:]
-		if b, err = v.Children[i].fillXDR(b, depth); err != nil {
+		if b, err = e.fillXDR(b, depth); err != nil {
 			return nil, xdr.At(err, "Children[]", i)
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -8193,7 +8173,8 @@ func (v *FolderBody) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(v.Children) {
 			break
 		}
-		if b, err = v.Children[i].ConsumeXDR(b, s); err != nil {
+		e := &v.Children[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Children[]", i)
 		}
 	}
@@ -8222,7 +8203,8 @@ func (v *OperandList) sizeXDR(depth *xdr.Depth) int {
 	}
 	n := 4
 	for i := range *v {
-		n += (*v)[i].sizeXDR(depth)
+		e := &(*v)[i]
+		n += e.sizeXDR(depth)
 	}
 	depth.Leave()
 	return n
@@ -8251,7 +8233,8 @@ func (v *OperandList) fillXDR(b []byte, depth int) (_ []byte, err error) {
 		return nil, err
 	}
 	for i := range *v {
-		if b, err = (*v)[i].fillXDR(b, depth); err != nil {
+		e := &(*v)[i]
+		if b, err = e.fillXDR(b, depth); err != nil {
 			return nil, xdr.At(err, "[]", i)
 		}
 	}
@@ -8268,7 +8251,8 @@ func (v *OperandList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, err
 	}
 	for i := range *v {
-		if b, err = (*v)[i].ConsumeXDR(b, s); err != nil {
+		e := &(*v)[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "[]", i)
 		}
 	}
@@ -8351,7 +8335,7 @@ func (v *Expression) fillXDR(b []byte, depth int) (_ []byte, err error) {
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, v.Negated != nil)
+		specialized.PutBool(b[0:4], v.Negated != nil)
 		b = b[4:]
 		if v.Negated != nil {
 			if b, err = v.Negated.fillXDR(b, depth); err != nil {
@@ -8432,8 +8416,7 @@ type Identity struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Identity) XDRSize() int {
-	n := 12 + 4*len(v.Gids) + xdr.SizeBytes(len(v.Machine))
-	return n
+	return 12 + 4*len(v.Gids) + xdr.SizeBytes(len(v.Machine))
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -8453,7 +8436,7 @@ func (v *Identity) fillXDR(b []byte) (_ []byte, err error) {
 	binary.BigEndian.PutUint32(b[0:4], v.Uid)
 	binary.BigEndian.PutUint32(b[4:8], v.Gid)
 	b = b[8:]
-	if b, err = specialized.FillArray32(b, v.Gids, 16); err != nil {
+	if b, err = specialized.FillArray(b, v.Gids, 16, 4); err != nil {
 		return nil, xdr.At(err, "Gids")
 	}
 	if b, err = specialized.FillString(b, v.Machine, 255); err != nil {
@@ -8474,7 +8457,7 @@ func (v *Identity) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Uid = binary.BigEndian.Uint32(b[0:4])
 	v.Gid = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
-	if b, err = specialized.ConsumeArray32(b, s, &v.Gids, 16); err != nil {
+	if b, err = specialized.ConsumeArray(b, s, &v.Gids, 16, 4); err != nil {
 		return b, xdr.At(err, "Gids")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Machine, 255); err != nil {
@@ -8837,7 +8820,6 @@ func (v *DescribeArgs) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *DescribeArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, &v.Arg1, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Arg1")
 	}
@@ -8943,8 +8925,8 @@ func (v *Quadruples) fillXDR(b []byte) (_ []byte, err error) {
 	}
 	*(*[16]byte)(b[0:16]) = v.Q
 	for i := range v.Two {
-		e := &specialized.As[[2][16]byte](b[16:48])[i]
-		*(*[16]byte)(e[0:16]) = v.Two[i]
+		part := &specialized.As[[2][16]byte](b[16:48])[i]
+		*(*[16]byte)(part[0:16]) = v.Two[i]
 	}
 	b = b[48:]
 	if b, err = specialized.FillCount(b, len(v.Many), xdr.Unbounded); err != nil {
@@ -8960,7 +8942,7 @@ func (v *Quadruples) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Optional != nil)
+	specialized.PutBool(b[0:4], v.Optional != nil)
 	b = b[4:]
 	if v.Optional != nil {
 		if len(b) < 16 {
@@ -8983,8 +8965,8 @@ func (v *Quadruples) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	_ = b[47]
 	v.Q = [16]byte(b[0:16])
 	for i := range v.Two {
-		e := &specialized.As[[2][16]byte](b[16:48])[i]
-		v.Two[i] = [16]byte(e[0:16])
+		part := &specialized.As[[2][16]byte](b[16:48])[i]
+		v.Two[i] = [16]byte(part[0:16])
 	}
 	b = b[48:]
 	if b, err = xdr.ConsumeCount(b, s, &v.Many, xdr.Unbounded, 16); err != nil {
@@ -9217,7 +9199,7 @@ func (v *AroundHollow) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, v.Optional != nil)
+	specialized.PutBool(b[0:4], v.Optional != nil)
 	b = b[4:]
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
@@ -9272,8 +9254,7 @@ type Anonymous struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Anonymous) XDRSize() int {
-	n := 8 + v.Inner.XDRSize() + v.Choice.XDRSize() + 4*len(v.Many)
-	return n
+	return 8 + v.Inner.XDRSize() + v.Choice.XDRSize() + 4*len(v.Many)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -9307,10 +9288,11 @@ func (v *Anonymous) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, xdr.At(err, "Many")
 	}
 	for i := range v.Many {
+		e := &v.Many[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b[0:4], v.Many[i].B)
+		specialized.PutBool(b[0:4], e.B)
 		b = b[4:]
 	}
 	return b, nil
@@ -9348,14 +9330,15 @@ func (v *Anonymous) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Many")
 	}
 	for i := range v.Many {
+		e := &v.Many[i]
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "Many[].B:4", i); err != nil {
 				return b, err
 			}
 		}
-		v.Many[i].B = binary.BigEndian.Uint32(b[0:4]) != 0
+		e.B = binary.BigEndian.Uint32(b[0:4]) != 0
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &v.Many[i].B); err != nil {
+			if b, err := xdr.ConsumeBool(b, s, &e.B); err != nil {
 				return b, xdr.At(err, "Many[].B", i)
 			}
 		}
@@ -9406,7 +9389,6 @@ func (v *AnonymousInner) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *AnonymousInner) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "X:4"); err != nil {
 			return b, err
@@ -10020,7 +10002,8 @@ func (v *ConsList) sizeXDR(depth *xdr.Depth) int {
 	case 2:
 		if arm, ok := v.arm.(*[2]ConsList); ok {
 			for i2 := range arm {
-				n += arm[i2].sizeXDR(depth)
+				e2 := &arm[i2]
+				n += e2.sizeXDR(depth)
 			}
 		}
 	}
@@ -10068,7 +10051,8 @@ func (v *ConsList) fillXDR(b []byte, depth int) (_ []byte, err error) {
 			return nil, xdr.At(xdr.ErrArm, "Halves")
 		}
 		for i2 := range arm {
-			if b, err = arm[i2].fillXDR(b, depth); err != nil {
+			e2 := &arm[i2]
+			if b, err = e2.fillXDR(b, depth); err != nil {
 				return nil, xdr.At(err, "Halves[]", i2)
 			}
 		}
@@ -10108,7 +10092,8 @@ func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Halves")
 		}
 		for i2 := range arm {
-			if b, err = arm[i2].ConsumeXDR(b, s); err != nil {
+			e2 := &arm[i2]
+			if b, err = e2.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "Halves[]", i2)
 			}
 		}
@@ -10213,7 +10198,8 @@ func (v *Thicket) sizeXDR(depth *xdr.Depth) int {
 	}
 	n := 4
 	for i := range v.Children {
-		n += v.Children[i].sizeXDR(depth)
+		e := &v.Children[i]
+		n += e.sizeXDR(depth)
 	}
 	depth.Leave()
 	return n
@@ -10242,7 +10228,8 @@ func (v *Thicket) fillXDR(b []byte, depth int) (_ []byte, err error) {
 		return nil, xdr.At(err, "Children")
 	}
 	for i := range v.Children {
-		if b, err = v.Children[i].fillXDR(b, depth); err != nil {
+		e := &v.Children[i]
+		if b, err = e.fillXDR(b, depth); err != nil {
 			return nil, xdr.At(err, "Children[]", i)
 		}
 	}
@@ -10259,7 +10246,8 @@ func (v *Thicket) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Children")
 	}
 	for i := range v.Children {
-		if b, err = v.Children[i].ConsumeXDR(b, s); err != nil {
+		e := &v.Children[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Children[]", i)
 		}
 	}
@@ -10363,7 +10351,8 @@ type Lopsideds []Lopsided
 func (v *Lopsideds) XDRSize() int {
 	n := 4
 	for i := range *v {
-		n += (*v)[i].XDRSize()
+		e := &(*v)[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -10383,16 +10372,17 @@ func (v *Lopsideds) fillXDR(b []byte) (_ []byte, err error) {
 		return nil, err
 	}
 	for i := range *v {
+		e := &(*v)[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b[0:4], (*v)[i].Big)
+		specialized.PutBool(b[0:4], e.Big)
 		b = b[4:]
-		if (*v)[i].Big {
+		if e.Big {
 			if len(b) < 1024 {
 				return nil, io.ErrShortBuffer
 			}
-			*(*[1024]byte)(b[0:1024]) = (*v)[i].Page
+			*(*[1024]byte)(b[0:1024]) = e.Page
 			b = b[1024:]
 		}
 	}
@@ -10406,28 +10396,29 @@ func (v *Lopsideds) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, err
 	}
 	for i := range *v {
+		e := &(*v)[i]
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "[].Big:4", i); err != nil {
 				return b, err
 			}
 		}
-		(*v)[i].Big = binary.BigEndian.Uint32(b[0:4]) != 0
+		e.Big = binary.BigEndian.Uint32(b[0:4]) != 0
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &(*v)[i].Big); err != nil {
+			if b, err := xdr.ConsumeBool(b, s, &e.Big); err != nil {
 				return b, xdr.At(err, "[].Big", i)
 			}
 		}
 		b = b[4:]
-		if (*v)[i].Big {
+		if e.Big {
 			if len(b) < 1024 {
 				if b, err = specialized.Need(b, s, 1024, "[].Page:1024", i); err != nil {
 					return b, err
 				}
 			}
-			(*v)[i].Page = [1024]byte(b[0:1024])
+			e.Page = [1024]byte(b[0:1024])
 			b = b[1024:]
 		} else {
-			(*v)[i].Page = [1024]byte{}
+			e.Page = [1024]byte{}
 		}
 	}
 	return b, nil
@@ -10815,7 +10806,6 @@ func (v *Byte) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Byte) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -10977,7 +10967,6 @@ func (v *OneName) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *OneName) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Value:4"); err != nil {
 			return b, err
@@ -11032,8 +11021,7 @@ func (v *Netobj) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Netobj) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), 1024); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), 1024); err != nil {
 		return b, err
 	}
 	return b, nil
