@@ -88,6 +88,17 @@ type outcome struct {
 	err  error
 }
 
+// matches reports whether the specialized outcome is the generic one, o. It
+// may blame a whole array or struct where o names a part of it.
+func (o outcome) matches(specialized outcome) bool {
+	var whole, part *xdr.Error
+	if errors.As(specialized.err, &whole) && errors.As(o.err, &part) {
+		return cause(whole) == cause(part) && strings.HasPrefix(part.Path(), whole.Path()) &&
+			(whole.Offset == part.Offset || whole.Offset < part.Offset && whole.Path() != part.Path())
+	}
+	return o == specialized
+}
+
 // CheckInput decodes any bytes in every way and in both modes. It returns an
 // error if a result departs from RFC 4506, or from the other mode's.
 func (t *Type) CheckInput(input []byte) error {
@@ -100,7 +111,9 @@ func (t *Type) CheckInput(input []byte) error {
 				return fmt.Errorf("%s, %s, input %.400x: %w", m, w.name, input, err)
 			}
 		}
-		if cause(got[0].err) != cause(got[1].err) || got[0].dump != got[1].dump {
+		// Of two faults in one run, specialized code sees the short input first.
+		twoFaults := w.options.Strict && verdict.Sloppy && verdict.Fault == wire.Truncated
+		if !twoFaults && !got[0].matches(got[1]) {
 			return fmt.Errorf("%s, %s, input %.400x:\ngeneric:     %.500q, %w\nspecialized: %.500q, %w",
 				t.Name, w.name, input, got[0].dump, got[0].err, got[1].dump, got[1].err)
 		}
