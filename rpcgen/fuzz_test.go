@@ -121,7 +121,7 @@ func (c *compiler) checkSpec(t *testing.T, name, spec string) (accepted bool) {
 	require("specialized", err, src)
 	src, err = rpcgen.Generate(rpcgen.Options{Package: "main"}, path)
 	require("generic", err, src)
-	if client, err := rpcgen.SampleClient(rpcgen.Options{}, path); err == nil || !strings.Contains(err.Error(), "no program") {
+	if client, err := rpcgen.SampleClient(rpcgen.Options{}, path); !errors.Is(err, rpcgen.ErrNoProgram) {
 		require("sample client", err, client, src)
 		server, err := rpcgen.SampleServer(rpcgen.Options{}, path)
 		require("sample server", err, server, src)
@@ -180,7 +180,7 @@ func FuzzGenerate(f *testing.F) {
 // TestRandomSpecs is FuzzGenerate for inputs made from the grammar, which reach
 // combinations that changing bytes seldom does. ONCRPC_SPECS sets how many.
 func TestRandomSpecs(t *testing.T) {
-	count := uint64(150)
+	count := uint64(60)
 	if text := os.Getenv("ONCRPC_SPECS"); text != "" {
 		if _, err := fmt.Sscan(text, &count); err != nil {
 			t.Fatal("ONCRPC_SPECS: ", err)

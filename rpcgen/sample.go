@@ -11,6 +11,9 @@ import (
 	"github.com/oncrpc/oncrpc/internal/schema"
 )
 
+// ErrNoProgram is the error for a sample of a specification that has only types.
+var ErrNoProgram = errors.New("the input has no program to write a sample for")
+
 // SampleClient returns a main package that calls each procedure once, for the
 // user to edit. It imports the output of [Generate] from o.ImportPath or, if
 // that is empty, expects it in its own package.
@@ -151,7 +154,7 @@ func newSampler(o Options, files []string, imports ...string) (*sampler, error) 
 		}
 	}
 	if len(s.versions) == 0 {
-		return nil, errors.New("the input has no program to write a sample for")
+		return nil, ErrNoProgram
 	}
 	if o.ImportPath != "" {
 		s.stubs = foreign{path: o.ImportPath, pkg: PackageName(path.Base(o.ImportPath))}

@@ -184,7 +184,7 @@ func TestNothingIsLost(t *testing.T) {
 		"-o calc_xdr.go bad.x":        "bad.x:1:12: undefined type t",
 		"-o calc_xdr.go none.x":       "none.x: ",
 		"-a bad.x":                    "undefined type t",
-		"-a empty.x":                  "no program",
+		"-Sc empty.x":                 "no program",
 		"-package 1 calc.x":           "package",
 		"-o ./calc.x calc.x":          "it is an input",
 		"-o empty.x calc.x empty.x":   "it is an input",
@@ -222,6 +222,14 @@ func TestReplacingKeepsLinkAndMode(t *testing.T) {
 	must(t, err)
 	if info.Mode().Perm() != 0o640 {
 		t.Errorf("mode %v, want 0640", info.Mode())
+	}
+}
+
+func TestAllWithoutProgram(t *testing.T) {
+	enter(t, map[string]string{"base.x": base})
+	invoke(t, 0, "-a base.x")
+	if names, _ := filepath.Glob("base_*"); !slices.Equal(names, []string{"base_xdr.go"}) {
+		t.Errorf("wrote %q", names)
 	}
 }
 

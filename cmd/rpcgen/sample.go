@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -80,12 +81,12 @@ func (c *command) writeAll(log io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// A spec with no program has no sample. Find that out before writing.
-	if _, err := c.sampleSource(sampleClient, ""); err != nil {
-		return err
-	}
 	if err := c.write(path, src); err != nil {
 		return err
+	}
+	if _, err := c.sampleSource(sampleClient, ""); errors.Is(err, rpcgen.ErrNoProgram) {
+		fmt.Fprintln(log, "rpcgen: wrote only the stubs:", err)
+		return nil
 	}
 	var stubs string
 	if f, err := parseHead(path, src); err == nil && f.Name.Name != "main" {
