@@ -161,24 +161,21 @@ func (v *Pmaplist) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *Pmaplist) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range *v {
-		if len(b) < 4 {
+		e := &(*v)[i]
+		if len(b) < 20 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 16 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint32(b[0:4], (*v)[i].Map.Prog)
-		binary.BigEndian.PutUint32(b[4:8], (*v)[i].Map.Vers)
-		binary.BigEndian.PutUint32(b[8:12], (*v)[i].Map.Prot)
-		binary.BigEndian.PutUint32(b[12:16], (*v)[i].Map.Port)
-		b = b[16:]
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint32(b[4:8], e.Map.Prog)
+		binary.BigEndian.PutUint32(b[8:12], e.Map.Vers)
+		binary.BigEndian.PutUint32(b[12:16], e.Map.Prot)
+		binary.BigEndian.PutUint32(b[16:20], e.Map.Port)
+		b = b[20:]
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -193,16 +190,17 @@ func (v *Pmaplist) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(*v) {
 			break
 		}
+		e := &(*v)[i]
 		if len(b) < 16 {
 			if b, err = specialized.Need(b, s, 16, "[].Map.Prog:4 [].Map.Vers:4 [].Map.Prot:4 [].Map.Port:4", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[15]
-		(*v)[i].Map.Prog = binary.BigEndian.Uint32(b[0:4])
-		(*v)[i].Map.Vers = binary.BigEndian.Uint32(b[4:8])
-		(*v)[i].Map.Prot = binary.BigEndian.Uint32(b[8:12])
-		(*v)[i].Map.Port = binary.BigEndian.Uint32(b[12:16])
+		e.Map.Prog = binary.BigEndian.Uint32(b[0:4])
+		e.Map.Vers = binary.BigEndian.Uint32(b[4:8])
+		e.Map.Prot = binary.BigEndian.Uint32(b[8:12])
+		e.Map.Port = binary.BigEndian.Uint32(b[12:16])
 		b = b[16:]
 	}
 	return b, nil
@@ -256,7 +254,6 @@ func (v *CallArgs) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *CallArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, "Prog:4 Vers:4 Proc:4"); err != nil {
 			return b, err
@@ -267,7 +264,7 @@ func (v *CallArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Vers = binary.BigEndian.Uint32(b[4:8])
 	v.Proc = binary.BigEndian.Uint32(b[8:12])
 	b = b[12:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Args, xdr.Unbounded); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Args, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Args")
 	}
 	return b, nil
@@ -328,7 +325,6 @@ func (v *CallResult) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *CallResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Port:4"); err != nil {
 			return b, err
@@ -336,7 +332,7 @@ func (v *CallResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	v.Port = binary.BigEndian.Uint32(b[0:4])
 	b = b[4:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Res, xdr.Unbounded); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Res, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Res")
 	}
 	return b, nil
@@ -522,9 +518,8 @@ type Rpcb struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Rpcb) XDRSize() int {
-	n := 8 + xdr.SizeBytes(len(v.Netid)) + xdr.SizeBytes(len(v.Addr)) +
+	return 8 + xdr.SizeBytes(len(v.Netid)) + xdr.SizeBytes(len(v.Addr)) +
 		xdr.SizeBytes(len(v.Owner))
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -643,7 +638,8 @@ type RpcbList []RpcbRow
 func (v *RpcbList) XDRSize() int {
 	n := 4 + 4*len(*v)
 	for i := range *v {
-		n += (*v)[i].XDRSize()
+		e := &(*v)[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -660,31 +656,28 @@ func (v *RpcbList) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *RpcbList) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range *v {
-		if len(b) < 4 {
+		e := &(*v)[i]
+		if len(b) < 12 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 8 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint32(b[0:4], (*v)[i].Map.Prog)
-		binary.BigEndian.PutUint32(b[4:8], (*v)[i].Map.Vers)
-		b = b[8:]
-		if b, err = specialized.FillString(b, (*v)[i].Map.Netid, xdr.Unbounded); err != nil {
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint32(b[4:8], e.Map.Prog)
+		binary.BigEndian.PutUint32(b[8:12], e.Map.Vers)
+		b = b[12:]
+		if b, err = specialized.FillString(b, e.Map.Netid, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "[].Map.Netid", i)
 		}
-		if b, err = specialized.FillString(b, (*v)[i].Map.Addr, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillString(b, e.Map.Addr, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "[].Map.Addr", i)
 		}
-		if b, err = specialized.FillString(b, (*v)[i].Map.Owner, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillString(b, e.Map.Owner, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "[].Map.Owner", i)
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -699,22 +692,23 @@ func (v *RpcbList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(*v) {
 			break
 		}
+		e := &(*v)[i]
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "[].Map.Prog:4 [].Map.Vers:4", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[7]
-		(*v)[i].Map.Prog = binary.BigEndian.Uint32(b[0:4])
-		(*v)[i].Map.Vers = binary.BigEndian.Uint32(b[4:8])
+		e.Map.Prog = binary.BigEndian.Uint32(b[0:4])
+		e.Map.Vers = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].Map.Netid, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Map.Netid, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "[].Map.Netid", i)
 		}
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].Map.Addr, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Map.Addr, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "[].Map.Addr", i)
 		}
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].Map.Owner, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Map.Owner, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "[].Map.Owner", i)
 		}
 	}
@@ -740,8 +734,7 @@ type RmtcallResult struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *RmtcallResult) XDRSize() int {
-	n := xdr.SizeBytes(len(v.Addr)) + xdr.SizeBytes(len(v.Results))
-	return n
+	return xdr.SizeBytes(len(v.Addr)) + xdr.SizeBytes(len(v.Results))
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -770,7 +763,7 @@ func (v *RmtcallResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 	if b, err = specialized.ConsumeString(b, s, &v.Addr, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Addr")
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Results, xdr.Unbounded); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Results, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Results")
 	}
 	return b, nil
@@ -818,9 +811,8 @@ type Entry struct {
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *Entry) XDRSize() int {
-	n := 4 + xdr.SizeBytes(len(v.Maddr)) + xdr.SizeBytes(len(v.Netid)) +
+	return 4 + xdr.SizeBytes(len(v.Maddr)) + xdr.SizeBytes(len(v.Netid)) +
 		xdr.SizeBytes(len(v.Protofmly)) + xdr.SizeBytes(len(v.Proto))
-	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -897,7 +889,8 @@ type EntryList []Entry
 func (v *EntryList) XDRSize() int {
 	n := 4 + 4*len(*v)
 	for i := range *v {
-		n += (*v)[i].XDRSize()
+		e := &(*v)[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -914,33 +907,34 @@ func (v *EntryList) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *EntryList) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range *v {
+		e := &(*v)[i]
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
+		specialized.PutBool(b[0:4], true)
 		b = b[4:]
-		if b, err = specialized.FillString(b, (*v)[i].Maddr, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillString(b, e.Maddr, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "[].Maddr", i)
 		}
-		if b, err = specialized.FillString(b, (*v)[i].Netid, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillString(b, e.Netid, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "[].Netid", i)
 		}
 		if len(b) < 4 {
 			return nil, io.ErrShortBuffer
 		}
-		binary.BigEndian.PutUint32(b[0:4], (*v)[i].Semantics)
+		binary.BigEndian.PutUint32(b[0:4], e.Semantics)
 		b = b[4:]
-		if b, err = specialized.FillString(b, (*v)[i].Protofmly, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillString(b, e.Protofmly, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "[].Protofmly", i)
 		}
-		if b, err = specialized.FillString(b, (*v)[i].Proto, xdr.Unbounded); err != nil {
+		if b, err = specialized.FillString(b, e.Proto, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "[].Proto", i)
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -955,10 +949,11 @@ func (v *EntryList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(*v) {
 			break
 		}
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].Maddr, xdr.Unbounded); err != nil {
+		e := &(*v)[i]
+		if b, err = specialized.ConsumeString(b, s, &e.Maddr, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "[].Maddr", i)
 		}
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].Netid, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Netid, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "[].Netid", i)
 		}
 		if len(b) < 4 {
@@ -966,12 +961,12 @@ func (v *EntryList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		(*v)[i].Semantics = binary.BigEndian.Uint32(b[0:4])
+		e.Semantics = binary.BigEndian.Uint32(b[0:4])
 		b = b[4:]
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].Protofmly, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Protofmly, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "[].Protofmly", i)
 		}
-		if b, err = specialized.ConsumeString(b, s, &(*v)[i].Proto, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Proto, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "[].Proto", i)
 		}
 	}
@@ -1035,7 +1030,6 @@ func (v *AddrStat) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *AddrStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, "Prog:4 Vers:4 Success:4 Failure:4"); err != nil {
 			return b, err
@@ -1107,7 +1101,6 @@ func (v *RmtcallStat) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *RmtcallStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, "Prog:4 Vers:4 Proc:4 Success:4 Failure:4 Indirect:4"); err != nil {
 			return b, err
@@ -1151,10 +1144,12 @@ type Stat struct {
 func (v *Stat) XDRSize() int {
 	n := 68 + 4*len(v.Addrinfo) + 4*len(v.Rmtinfo)
 	for i := range v.Addrinfo {
-		n += v.Addrinfo[i].XDRSize()
+		e := &v.Addrinfo[i]
+		n += e.XDRSize()
 	}
 	for i := range v.Rmtinfo {
-		n += v.Rmtinfo[i].XDRSize()
+		e := &v.Rmtinfo[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -1173,57 +1168,51 @@ func (v *Stat) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 60 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.Put32(b[0:52], v.Info[:])
+	specialized.PutArray(b[0:52], v.Info[:], 4)
 	binary.BigEndian.PutUint32(b[52:56], uint32(v.Setinfo))
 	binary.BigEndian.PutUint32(b[56:60], uint32(v.Unsetinfo))
 	b = b[60:]
 	for i := range v.Addrinfo {
-		if len(b) < 4 {
+		e := &v.Addrinfo[i]
+		if len(b) < 20 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 16 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint32(b[0:4], v.Addrinfo[i].Prog)
-		binary.BigEndian.PutUint32(b[4:8], v.Addrinfo[i].Vers)
-		binary.BigEndian.PutUint32(b[8:12], uint32(v.Addrinfo[i].Success))
-		binary.BigEndian.PutUint32(b[12:16], uint32(v.Addrinfo[i].Failure))
-		b = b[16:]
-		if b, err = specialized.FillString(b, v.Addrinfo[i].Netid, xdr.Unbounded); err != nil {
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint32(b[4:8], e.Prog)
+		binary.BigEndian.PutUint32(b[8:12], e.Vers)
+		binary.BigEndian.PutUint32(b[12:16], uint32(e.Success))
+		binary.BigEndian.PutUint32(b[16:20], uint32(e.Failure))
+		b = b[20:]
+		if b, err = specialized.FillString(b, e.Netid, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "Addrinfo[].Netid", i)
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	for i := range v.Rmtinfo {
-		if len(b) < 4 {
+		e := &v.Rmtinfo[i]
+		if len(b) < 28 {
 			return nil, io.ErrShortBuffer
 		}
-		specialized.PutBool(b, true)
-		b = b[4:]
-		if len(b) < 24 {
-			return nil, io.ErrShortBuffer
-		}
-		binary.BigEndian.PutUint32(b[0:4], v.Rmtinfo[i].Prog)
-		binary.BigEndian.PutUint32(b[4:8], v.Rmtinfo[i].Vers)
-		binary.BigEndian.PutUint32(b[8:12], v.Rmtinfo[i].Proc)
-		binary.BigEndian.PutUint32(b[12:16], uint32(v.Rmtinfo[i].Success))
-		binary.BigEndian.PutUint32(b[16:20], uint32(v.Rmtinfo[i].Failure))
-		binary.BigEndian.PutUint32(b[20:24], uint32(v.Rmtinfo[i].Indirect))
-		b = b[24:]
-		if b, err = specialized.FillString(b, v.Rmtinfo[i].Netid, xdr.Unbounded); err != nil {
+		specialized.PutBool(b[0:4], true)
+		binary.BigEndian.PutUint32(b[4:8], e.Prog)
+		binary.BigEndian.PutUint32(b[8:12], e.Vers)
+		binary.BigEndian.PutUint32(b[12:16], e.Proc)
+		binary.BigEndian.PutUint32(b[16:20], uint32(e.Success))
+		binary.BigEndian.PutUint32(b[20:24], uint32(e.Failure))
+		binary.BigEndian.PutUint32(b[24:28], uint32(e.Indirect))
+		b = b[28:]
+		if b, err = specialized.FillString(b, e.Netid, xdr.Unbounded); err != nil {
 			return nil, xdr.At(err, "Rmtinfo[].Netid", i)
 		}
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutBool(b, false)
+	specialized.PutBool(b[0:4], false)
 	b = b[4:]
 	return b, nil
 }
@@ -1237,7 +1226,7 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	_ = b[59]
-	specialized.Get32(b[0:52], v.Info[:])
+	specialized.GetArray(b[0:52], v.Info[:], 4)
 	v.Setinfo = int32(binary.BigEndian.Uint32(b[52:56]))
 	v.Unsetinfo = int32(binary.BigEndian.Uint32(b[56:60]))
 	b = b[60:]
@@ -1248,18 +1237,19 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(v.Addrinfo) {
 			break
 		}
+		e := &v.Addrinfo[i]
 		if len(b) < 16 {
 			if b, err = specialized.Need(b, s, 16, "Addrinfo[].Prog:4 Addrinfo[].Vers:4 Addrinfo[].Success:4 Addrinfo[].Failure:4", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[15]
-		v.Addrinfo[i].Prog = binary.BigEndian.Uint32(b[0:4])
-		v.Addrinfo[i].Vers = binary.BigEndian.Uint32(b[4:8])
-		v.Addrinfo[i].Success = int32(binary.BigEndian.Uint32(b[8:12]))
-		v.Addrinfo[i].Failure = int32(binary.BigEndian.Uint32(b[12:16]))
+		e.Prog = binary.BigEndian.Uint32(b[0:4])
+		e.Vers = binary.BigEndian.Uint32(b[4:8])
+		e.Success = int32(binary.BigEndian.Uint32(b[8:12]))
+		e.Failure = int32(binary.BigEndian.Uint32(b[12:16]))
 		b = b[16:]
-		if b, err = specialized.ConsumeString(b, s, &v.Addrinfo[i].Netid, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Netid, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Addrinfo[].Netid", i)
 		}
 	}
@@ -1270,20 +1260,21 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if i == len(v.Rmtinfo) {
 			break
 		}
+		e := &v.Rmtinfo[i]
 		if len(b) < 24 {
 			if b, err = specialized.Need(b, s, 24, "Rmtinfo[].Prog:4 Rmtinfo[].Vers:4 Rmtinfo[].Proc:4 Rmtinfo[].Success:4 Rmtinfo[].Failure:4 Rmtinfo[].Indirect:4", i); err != nil {
 				return b, err
 			}
 		}
 		_ = b[23]
-		v.Rmtinfo[i].Prog = binary.BigEndian.Uint32(b[0:4])
-		v.Rmtinfo[i].Vers = binary.BigEndian.Uint32(b[4:8])
-		v.Rmtinfo[i].Proc = binary.BigEndian.Uint32(b[8:12])
-		v.Rmtinfo[i].Success = int32(binary.BigEndian.Uint32(b[12:16]))
-		v.Rmtinfo[i].Failure = int32(binary.BigEndian.Uint32(b[16:20]))
-		v.Rmtinfo[i].Indirect = int32(binary.BigEndian.Uint32(b[20:24]))
+		e.Prog = binary.BigEndian.Uint32(b[0:4])
+		e.Vers = binary.BigEndian.Uint32(b[4:8])
+		e.Proc = binary.BigEndian.Uint32(b[8:12])
+		e.Success = int32(binary.BigEndian.Uint32(b[12:16]))
+		e.Failure = int32(binary.BigEndian.Uint32(b[16:20]))
+		e.Indirect = int32(binary.BigEndian.Uint32(b[20:24]))
 		b = b[24:]
-		if b, err = specialized.ConsumeString(b, s, &v.Rmtinfo[i].Netid, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeString(b, s, &e.Netid, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Rmtinfo[].Netid", i)
 		}
 	}
@@ -1308,7 +1299,8 @@ type StatByVers [RPCBVERS_STAT]Stat
 func (v *StatByVers) XDRSize() int {
 	n := 0
 	for i := range v {
-		n += v[i].XDRSize()
+		e := &v[i]
+		n += e.XDRSize()
 	}
 	return n
 }
@@ -1325,7 +1317,8 @@ func (v *StatByVers) AppendXDR(b []byte) ([]byte, error) {
 
 func (v *StatByVers) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range v {
-		if b, err = v[i].fillXDR(b); err != nil {
+		e := &v[i]
+		if b, err = e.fillXDR(b); err != nil {
 			return nil, xdr.At(err, "[]", i)
 		}
 	}
@@ -1336,7 +1329,8 @@ func (v *StatByVers) fillXDR(b []byte) (_ []byte, err error) {
 func (v *StatByVers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
 	for i := range v {
-		if b, err = v[i].ConsumeXDR(b, s); err != nil {
+		e := &v[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "[]", i)
 		}
 	}
@@ -1387,7 +1381,6 @@ func (v *Netbuf) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Netbuf) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Maxlen:4"); err != nil {
 			return b, err
@@ -1395,7 +1388,7 @@ func (v *Netbuf) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	v.Maxlen = binary.BigEndian.Uint32(b[0:4])
 	b = b[4:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Buf, xdr.Unbounded); err != nil {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Buf, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Buf")
 	}
 	return b, nil
