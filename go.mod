@@ -2,6 +2,14 @@ module github.com/oncrpc/oncrpc
 
 go 1.26.0
 
-require golang.org/x/sys v0.50.0
+require (
+	github.com/spf13/cobra v1.10.2
+	golang.org/x/sys v0.50.0
+)
+
+require (
+	github.com/inconshreveable/mousetrap v1.1.0 // indirect
+	github.com/spf13/pflag v1.0.9 // indirect
+)
 
 tool github.com/oncrpc/oncrpc/cmd/rpcgen
