@@ -277,9 +277,12 @@ func TestFaultIdleAndStalledConnections(t *testing.T) {
 		p.expect(rawReply(1, 42))
 	}
 	each := float64(kib(1)-before) / float64(idle)
-	for range stalled {
-		dialRaw(t, "tcp", addr).write(append(words(1<<31|16<<20), make([]byte, 10_000)...))
+	stub := append(words(1<<31|16<<20), make([]byte, 1<<20)...)
+	for i := range stalled { // after nothing, a little, or as much as the server takes
+		p := dialRaw(t, "tcp", addr)
+		go p.write(stub[:4+[]int{0, 10_000, 60_000, 1 << 20}[i%4]])
 	}
+	time.Sleep(time.Duration(scale(50, 3000)) * time.Millisecond)
 	start := time.Now()
 	for i := range scale(10, 100) {
 		checkDouble(t, dial(t, Dialer{}, "tcp", addr), number(i))

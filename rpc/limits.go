@@ -2,13 +2,7 @@ package rpc
 
 import (
 	"errors"
-	"net"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/oncrpc/oncrpc/internal/bufpool"
-	"github.com/oncrpc/oncrpc/internal/record"
 )
 
 const (
@@ -28,112 +22,6 @@ var (
 type limitError string
 
 func (e limitError) Error() string { return string(e) }
-
-// A budget counts the memory that peers make a server hold.
-type budget struct {
-	server *Server
-	limit  int
-
-	waiting atomic.Int32
-
-	mu        sync.Mutex
-	used      int
-	overdrawn *streamWire // may exceed the limit, so that half-read calls cannot deadlock
-	freed     signal
-}
-
-// add counts memory that is already in use, or gives some back.
-func (b *budget) add(n int) {
-	if n == 0 {
-		return
-	}
-	b.mu.Lock()
-	b.used += n
-	over := b.used > b.limit
-	if n < 0 {
-		b.freed.broadcast()
-	}
-	b.mu.Unlock()
-	if over {
-		b.server.sweepWithin(pressureTimeout / 4)
-	}
-}
-
-// addLarge counts the arguments of a large call, and returns what it counted.
-func (b *budget) addLarge(size int) int {
-	if size <= record.ReadSize {
-		return 0
-	}
-	b.add(size)
-	return size
-}
-
-// reserve waits until w may have an input buffer of the given size. A buffer of
-// the usual size is free, so small calls never wait.
-func (b *budget) reserve(w *streamWire, size int) (waited bool, err error) {
-	if size <= bufpool.Size(record.ReadSize) {
-		size = 0
-	}
-	more := size - int(w.charged.Load())
-	if more == 0 {
-		return false, nil
-	}
-	b.mu.Lock()
-	for more > 0 && b.used+more > b.limit && b.overdrawn != w {
-		if b.overdrawn == nil && b.used <= b.limit {
-			b.overdrawn = w
-			break
-		}
-		freed := b.freed.wait()
-		b.mu.Unlock()
-		if waited = true; !b.await(freed, w.conn) {
-			return true, net.ErrClosed
-		}
-		b.mu.Lock()
-	}
-	b.used += more
-	w.charged.Store(int64(size))
-	if more < 0 {
-		if b.overdrawn == w {
-			b.overdrawn = nil
-		}
-		b.freed.broadcast()
-	}
-	b.mu.Unlock()
-	return waited, nil
-}
-
-// await waits for memory to be freed, unless c closes first.
-func (b *budget) await(freed <-chan struct{}, c *conn) bool {
-	b.waiting.Add(1)
-	defer b.waiting.Add(-1)
-	b.server.sweepWithin(pressureTimeout / 4)
-	select {
-	case <-freed:
-		return true
-	case <-c.ctx.Done():
-		return false
-	}
-}
-
-// release takes back all that reserve gave to w.
-func (b *budget) release(w *streamWire) {
-	_, _ = b.reserve(w, 0) // only growth can fail
-}
-
-func (b *budget) exhausted() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.used > b.limit || b.waiting.Load() > 0
-}
-
-// chargeBacklog counts the replies that wait for a peer. c.mu is held.
-func (c *conn) chargeBacklog(size int) {
-	if c.stream != nil && c.stream.accepted {
-		c.server.memory.add(size - c.out.charged)
-		c.out.charged = size
-	}
-}
 
 func (s *Server) sweepInterval() time.Duration {
 	return min(orDefault(s.IdleTimeout, defaultIdleTimeout), orDefault(s.PeerTimeout, defaultPeerTimeout)) / 4

@@ -44,7 +44,17 @@ func TestServerRecordLimit(t *testing.T) {
 	checkError(t, err, ErrSystem)
 }
 
+func TestMaxCallSize(t *testing.T) {
+	var log logBook
+	c := connectTo(t, &Server{MaxCallSize: 1000, Logger: log.logger()}, "tcp")
+	must(fetch.Call(testContext(t), c, new(number(100_000))))
+	_, err := echo.Call(testContext(t), c, pattern(1000, 0))
+	checkError(t, err, ErrOutcomeUnknown)
+	eventually(t, "the limit is logged", func() bool { return strings.Contains(log.String(), "MaxCallSize is 1000") })
+}
+
 func TestMaxConns(t *testing.T) {
+	t.Parallel()
 	s := &Server{MaxConns: 2}
 	g, addr := newGate(s), serve(t, s, "tcp")
 	a, b := dialRaw(t, "tcp", addr), dialRaw(t, "tcp", addr)
@@ -119,6 +129,7 @@ func TestLargeCallsShareASmallBudget(t *testing.T) {
 }
 
 func TestStalledPeerYieldsItsMemory(t *testing.T) {
+	t.Parallel()
 	s := &Server{MaxBuffered: 500_000, PeerTimeout: time.Hour}
 	addr := serve(t, s, "tcp")
 	hog := dialRaw(t, "tcp", addr)
@@ -128,6 +139,20 @@ func TestStalledPeerYieldsItsMemory(t *testing.T) {
 	checkDouble(t, c, 1)
 	must(echo.Call(testContext(t), c, pattern(1<<20, 0)))
 	hog.expectHangUp()
+}
+
+func TestHugeClaimsDoNotKeepOthersOut(t *testing.T) {
+	t.Parallel()
+	s := &Server{MaxBuffered: 5 << 20, PeerTimeout: time.Hour}
+	addr, stub := serve(t, s, "tcp"), append(words(1<<31|4<<20), make([]byte, 100_000)...)
+	for range 100 { // to drop them all takes most of a minute
+		go dialRaw(t, "tcp", addr).write(stub)
+	}
+	eventually(t, "the budget is used up", func() bool { return budgetUsed(s) > s.MaxBuffered })
+	must(echo.Call(testContext(t), dial(t, Dialer{}, "tcp", addr), pattern(1<<20, 0)))
+	if left := len(s.connections()); left < 60 {
+		t.Errorf("the call waited until only %d connections were left", left)
+	}
 }
 
 // A fullListener is out of descriptors at first.

@@ -45,6 +45,9 @@ type Server struct {
 
 	// MaxRecord is the size of the largest call or reply. The default is 16 MiB.
 	MaxRecord int
+	// MaxCallSize, if set, takes the place of MaxRecord for what arrives on
+	// streams. It is for servers whose calls are much smaller than their replies.
+	MaxCallSize int
 	// MaxConns is the number of connections at which a new one displaces the one
 	// that has been idle for longest. The default is 16,384.
 	MaxConns int
@@ -169,6 +172,9 @@ func (s *Server) accept(nc net.Conn) *conn {
 	c := newConn(s, nc, maxReplyBacklog)
 	c.useStream(nc, s.maxRecord)
 	c.stream.accepted = true
+	if r := &c.stream.records; s.MaxCallSize > 0 {
+		r.Max, r.MaxName = s.MaxCallSize, "MaxCallSize"
+	}
 	s.mu.Lock()
 	full := len(s.conns) >= orDefault(s.MaxConns, defaultMaxConns)
 	s.mu.Unlock()

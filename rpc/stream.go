@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/oncrpc/oncrpc/internal/bufpool"
 	"github.com/oncrpc/oncrpc/internal/record"
 )
 
@@ -36,7 +37,7 @@ type streamWire struct {
 
 func (c *conn) useStream(nc net.Conn, maxRecord int) {
 	w := &streamWire{conn: c}
-	w.records.Max = maxRecord
+	w.records.Max, w.records.MaxName = maxRecord, "MaxRecord"
 	w.socket = newStreamSocket(c, nc, &w.records)
 	c.nc, c.wire, c.stream, c.native = nc, w, w, w.socket != nil
 }
@@ -51,11 +52,7 @@ func (w *streamWire) next() ([]byte, *route, error) {
 
 func (w *streamWire) receive() error {
 	if w.accepted {
-		if memory := &w.conn.server.memory; w.progressAt == 0 && w.charged.Load() > 0 && memory.waiting.Load() > 0 {
-			w.records.Trim() // between large calls, others get their chance
-			memory.release(w)
-		}
-		if err := w.reserve(w.records.Footprint(record.ReadSize)); err != nil {
+		if err := w.reserve(w.memoryNeeded()); err != nil {
 			return err
 		}
 	}
@@ -65,6 +62,21 @@ func (w *streamWire) receive() error {
 		return io.ErrUnexpectedEOF
 	}
 	return err
+}
+
+// memoryNeeded returns what to ask of the server's budget before the next read. A
+// call that outgrows the usual buffer asks at once for all that it announced.
+func (w *streamWire) memoryNeeded() int {
+	if memory := &w.conn.server.memory; w.progressAt == 0 && w.charged.Load() > 0 && memory.contested.Load() {
+		w.records.Trim() // between large calls, others get their chance
+		memory.release(w)
+	}
+	size := w.records.Footprint(record.ReadSize)
+	if !needsBudget(size) {
+		return 0
+	}
+	announced, _ := w.records.Size()
+	return max(size, bufpool.Size(announced))
 }
 
 // reserve waits until the server can spare size bytes for the incomplete call.

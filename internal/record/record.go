@@ -41,7 +41,8 @@ func PutMark(b []byte, size int) {
 // Its buffer grows as bytes arrive. A mark is believed in advance only up to
 // the size of a record that the same stream has already delivered.
 type Assembler struct {
-	Max int // the largest record, or 0 for no limit
+	Max     int    // the largest record, or 0 for no limit
+	MaxName string // what errors call that limit
 
 	buf        *bufpool.Buffer
 	b          []byte
@@ -108,7 +109,7 @@ func (a *Assembler) beginFragment(mark uint32) {
 		a.err = ErrEmptyFragments
 	}
 	if a.Max > 0 && a.size > int64(a.Max) {
-		a.err = fmt.Errorf("%w: the peer announced %d bytes and MaxRecord is %d", ErrTooLarge, a.size, a.Max)
+		a.err = fmt.Errorf("%w: the peer announced %d bytes and %s is %d", ErrTooLarge, a.size, a.MaxName, a.Max)
 	}
 }
 
@@ -166,7 +167,7 @@ func (a *Assembler) Trim() {
 	switch have := a.buffered(); {
 	case have == 0:
 		a.move(nil)
-	case have <= page && len(a.b) > 4*page:
+	case have <= ReadSize/4 && len(a.b) > 4*bufpool.Size(have):
 		a.move(bufpool.Get(have))
 	}
 }
@@ -226,5 +227,5 @@ func (a *Assembler) ReadBody(p []byte, src io.Reader) (n int, err error) {
 // Reset drops all input and frees the buffer, ready for a new stream.
 func (a *Assembler) Reset() {
 	a.buf.Release()
-	*a = Assembler{Max: a.Max}
+	*a = Assembler{Max: a.Max, MaxName: a.MaxName}
 }
