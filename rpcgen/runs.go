@@ -97,7 +97,7 @@ func (g *generator) put(steps []step, w window) {
 		case s.op == opCall:
 			g.line("%s.PutXDR((*[%d]byte)(%s))", s.at.operand(), s.shape.Size, to)
 		case s.op == opVector:
-			g.line("@specialized.PutArray(%s, %s[:], %d)", to, s.at.operand(), s.shape.Word)
+			g.line("@specialized.Put%d(%s, %s)", 8*s.shape.Word, to, s.at.address())
 		case s.op == opFixedOpaque:
 			n := opaqueLength(s)
 			g.line("*(*[%d]byte)(%s) = %s", n, w.slice(n), value)
@@ -123,7 +123,7 @@ func (g *generator) get(steps []step, w window) {
 		case opCall:
 			g.line("%s.GetXDR((*[%d]byte)(%s))", s.at.operand(), s.shape.Size, from)
 		case opVector:
-			g.line("@specialized.GetArray(%s, %s[:], %d)", from, s.at.operand(), s.shape.Word)
+			g.line("@specialized.Get%d(%s, %s)", 8*s.shape.Word, from, s.at.address())
 		case opFixedOpaque:
 			g.line("%s = [%d]byte(%s)", s.at.value(), opaqueLength(s), w.slice(opaqueLength(s)))
 		default:

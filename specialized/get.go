@@ -7,10 +7,15 @@ import (
 	"github.com/oncrpc/oncrpc/xdr"
 )
 
-// GetArray fills v from b, which must be long enough. T must consist of numbers
-// that are word bytes wide, 4 or 8, and nothing else.
-func GetArray[T any](b []byte, v []T, word int) {
-	swap(data(v), data(b[:sizeOf(v)]), sizeOf(v), word)
+// Get32 fills *v from b, which must be long enough. T must consist of 32-bit
+// numbers and nothing else.
+func Get32[T any](b []byte, v *T) {
+	swap32(unsafe.Pointer(v), unsafe.Pointer(&b[:unsafe.Sizeof(*v)][0]), int(unsafe.Sizeof(*v)))
+}
+
+// Get64 is [Get32] for 64-bit numbers.
+func Get64[T any](b []byte, v *T) {
+	swap64(unsafe.Pointer(v), unsafe.Pointer(&b[:unsafe.Sizeof(*v)][0]), int(unsafe.Sizeof(*v)))
 }
 
 // ConsumeArray decodes an array of at most bound elements. T must consist of

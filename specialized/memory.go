@@ -11,15 +11,6 @@ func data[T any](v []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(
 // sizeOf returns the bytes of memory that the elements of v take.
 func sizeOf[T any](v []T) int { return len(v) * int(unsafe.Sizeof(v[0])) }
 
-// swap is swap32 or swap64, by the bytes in a word.
-func swap(dst, src unsafe.Pointer, n, word int) {
-	if word == 4 {
-		swap32(dst, src, n)
-	} else {
-		swap64(dst, src, n)
-	}
-}
-
 const maxShortCopy = 32
 
 // copyShort copies 1 to maxShortCopy bytes with two moves that may overlap each

@@ -54,13 +54,19 @@ func PutBool(b []byte, v bool) {
 	binary.BigEndian.PutUint32(b, word)
 }
 
-// PutArray writes the elements of v to b, which must have room for them. T must
-// consist of numbers that are word bytes wide, 4 or 8, and nothing else.
-func PutArray[T any](b []byte, v []T, word int) {
-	swap(data(b[:sizeOf(v)]), data(v), sizeOf(v), word)
+// Put32 writes *v to b, which must have room for it. T must consist of 32-bit
+// numbers and nothing else.
+func Put32[T any](b []byte, v *T) {
+	swap32(unsafe.Pointer(&b[:unsafe.Sizeof(*v)][0]), unsafe.Pointer(v), int(unsafe.Sizeof(*v)))
 }
 
-// FillArray writes an array of at most bound elements, which are as for [PutArray].
+// Put64 is [Put32] for 64-bit numbers.
+func Put64[T any](b []byte, v *T) {
+	swap64(unsafe.Pointer(&b[:unsafe.Sizeof(*v)][0]), unsafe.Pointer(v), int(unsafe.Sizeof(*v)))
+}
+
+// FillArray writes an array of at most bound elements. T must consist of numbers
+// that are word bytes wide, 4 or 8, and nothing else.
 func FillArray[T any](b []byte, v []T, bound uint32, word int) (rest []byte, err error) {
 	size := sizeOf(v)
 	if uint64(len(v)) > uint64(bound) || len(b) < 4 || size > len(b)-4 {
