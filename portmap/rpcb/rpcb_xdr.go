@@ -1168,7 +1168,7 @@ func (v *Stat) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 60 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutArray(b[0:52], v.Info[:], 4)
+	specialized.Put32(b[0:52], &v.Info)
 	binary.BigEndian.PutUint32(b[52:56], uint32(v.Setinfo))
 	binary.BigEndian.PutUint32(b[56:60], uint32(v.Unsetinfo))
 	b = b[60:]
@@ -1226,7 +1226,7 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	_ = b[59]
-	specialized.GetArray(b[0:52], v.Info[:], 4)
+	specialized.Get32(b[0:52], &v.Info)
 	v.Setinfo = int32(binary.BigEndian.Uint32(b[52:56]))
 	v.Unsetinfo = int32(binary.BigEndian.Uint32(b[56:60]))
 	b = b[60:]

@@ -1949,7 +1949,7 @@ func (v *Attributes) PutXDR(b *[AttributesXDRSize]byte) {
 	binary.BigEndian.PutUint64(b[8:16], v.Size)
 	specialized.PutBool(b[16:20], v.Hidden)
 	*(*[8]byte)(b[20:28]) = v.Id
-	specialized.PutArray(b[28:52], v.Times[:], 4)
+	specialized.Put32(b[28:52], &v.Times)
 	binary.BigEndian.PutUint32(b[52:56], uint32(v.Extent.I))
 	binary.BigEndian.PutUint64(b[56:64], uint64(v.Extent.H))
 }
@@ -1961,7 +1961,7 @@ func (v *Attributes) GetXDR(b *[AttributesXDRSize]byte) {
 	v.Size = binary.BigEndian.Uint64(b[8:16])
 	v.Hidden = binary.BigEndian.Uint32(b[16:20]) != 0
 	v.Id = [8]byte(b[20:28])
-	specialized.GetArray(b[28:52], v.Times[:], 4)
+	specialized.Get32(b[28:52], &v.Times)
 	v.Extent.I = int32(binary.BigEndian.Uint32(b[52:56]))
 	v.Extent.H = int64(binary.BigEndian.Uint64(b[56:64]))
 }
@@ -2186,12 +2186,12 @@ func (v *Matrix) XDRSize() int { return 36 }
 
 // PutXDR writes the XDR encoding of v to b.
 func (v *Matrix) PutXDR(b *[MatrixXDRSize]byte) {
-	specialized.PutArray(b[0:36], v[:], 4)
+	specialized.Put32(b[0:36], v)
 }
 
 // GetXDR decodes v from b, without the checks of xdr.Options.Strict.
 func (v *Matrix) GetXDR(b *[MatrixXDRSize]byte) {
-	specialized.GetArray(b[0:36], v[:], 4)
+	specialized.Get32(b[0:36], v)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2416,17 +2416,17 @@ func (v *FixedInts) PutXDR(b *[FixedIntsXDRSize]byte) {
 	binary.BigEndian.PutUint32(b[28:32], uint32(v.N4[1]))
 	binary.BigEndian.PutUint32(b[32:36], uint32(v.N4[2]))
 	binary.BigEndian.PutUint32(b[36:40], uint32(v.N4[3]))
-	specialized.PutArray(b[40:60], v.N5[:], 4)
-	specialized.PutArray(b[60:88], v.N7[:], 4)
-	specialized.PutArray(b[88:120], v.N8[:], 4)
-	specialized.PutArray(b[120:156], v.N9[:], 4)
-	specialized.PutArray(b[156:216], v.N15[:], 4)
-	specialized.PutArray(b[216:280], v.N16[:], 4)
-	specialized.PutArray(b[280:348], v.N17[:], 4)
-	specialized.PutArray(b[348:476], v.N32[:], 4)
-	specialized.PutArray(b[476:608], v.N33[:], 4)
-	specialized.PutArray(b[608:864], v.N64[:], 4)
-	specialized.PutArray(b[864:1124], v.N65[:], 4)
+	specialized.Put32(b[40:60], &v.N5)
+	specialized.Put32(b[60:88], &v.N7)
+	specialized.Put32(b[88:120], &v.N8)
+	specialized.Put32(b[120:156], &v.N9)
+	specialized.Put32(b[156:216], &v.N15)
+	specialized.Put32(b[216:280], &v.N16)
+	specialized.Put32(b[280:348], &v.N17)
+	specialized.Put32(b[348:476], &v.N32)
+	specialized.Put32(b[476:608], &v.N33)
+	specialized.Put32(b[608:864], &v.N64)
+	specialized.Put32(b[864:1124], &v.N65)
 }
 
 // GetXDR decodes v from b, without the checks of xdr.Options.Strict.
@@ -2441,17 +2441,17 @@ func (v *FixedInts) GetXDR(b *[FixedIntsXDRSize]byte) {
 	v.N4[1] = int32(binary.BigEndian.Uint32(b[28:32]))
 	v.N4[2] = int32(binary.BigEndian.Uint32(b[32:36]))
 	v.N4[3] = int32(binary.BigEndian.Uint32(b[36:40]))
-	specialized.GetArray(b[40:60], v.N5[:], 4)
-	specialized.GetArray(b[60:88], v.N7[:], 4)
-	specialized.GetArray(b[88:120], v.N8[:], 4)
-	specialized.GetArray(b[120:156], v.N9[:], 4)
-	specialized.GetArray(b[156:216], v.N15[:], 4)
-	specialized.GetArray(b[216:280], v.N16[:], 4)
-	specialized.GetArray(b[280:348], v.N17[:], 4)
-	specialized.GetArray(b[348:476], v.N32[:], 4)
-	specialized.GetArray(b[476:608], v.N33[:], 4)
-	specialized.GetArray(b[608:864], v.N64[:], 4)
-	specialized.GetArray(b[864:1124], v.N65[:], 4)
+	specialized.Get32(b[40:60], &v.N5)
+	specialized.Get32(b[60:88], &v.N7)
+	specialized.Get32(b[88:120], &v.N8)
+	specialized.Get32(b[120:156], &v.N9)
+	specialized.Get32(b[156:216], &v.N15)
+	specialized.Get32(b[216:280], &v.N16)
+	specialized.Get32(b[280:348], &v.N17)
+	specialized.Get32(b[348:476], &v.N32)
+	specialized.Get32(b[476:608], &v.N33)
+	specialized.Get32(b[608:864], &v.N64)
+	specialized.Get32(b[864:1124], &v.N65)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2518,12 +2518,12 @@ func (v *FixedHypers) PutXDR(b *[FixedHypersXDRSize]byte) {
 	binary.BigEndian.PutUint64(b[60:68], uint64(v.N4[1]))
 	binary.BigEndian.PutUint64(b[68:76], uint64(v.N4[2]))
 	binary.BigEndian.PutUint64(b[76:84], uint64(v.N4[3]))
-	specialized.PutArray(b[84:124], v.N5[:], 8)
-	specialized.PutArray(b[124:188], v.N8[:], 8)
-	specialized.PutArray(b[188:260], v.N9[:], 8)
-	specialized.PutArray(b[260:388], v.N16[:], 8)
-	specialized.PutArray(b[388:524], v.N17[:], 8)
-	specialized.PutArray(b[524:788], v.N33[:], 8)
+	specialized.Put64(b[84:124], &v.N5)
+	specialized.Put64(b[124:188], &v.N8)
+	specialized.Put64(b[188:260], &v.N9)
+	specialized.Put64(b[260:388], &v.N16)
+	specialized.Put64(b[388:524], &v.N17)
+	specialized.Put64(b[524:788], &v.N33)
 }
 
 // GetXDR decodes v from b, without the checks of xdr.Options.Strict.
@@ -2539,12 +2539,12 @@ func (v *FixedHypers) GetXDR(b *[FixedHypersXDRSize]byte) {
 	v.N4[1] = int64(binary.BigEndian.Uint64(b[60:68]))
 	v.N4[2] = int64(binary.BigEndian.Uint64(b[68:76]))
 	v.N4[3] = int64(binary.BigEndian.Uint64(b[76:84]))
-	specialized.GetArray(b[84:124], v.N5[:], 8)
-	specialized.GetArray(b[124:188], v.N8[:], 8)
-	specialized.GetArray(b[188:260], v.N9[:], 8)
-	specialized.GetArray(b[260:388], v.N16[:], 8)
-	specialized.GetArray(b[388:524], v.N17[:], 8)
-	specialized.GetArray(b[524:788], v.N33[:], 8)
+	specialized.Get64(b[84:124], &v.N5)
+	specialized.Get64(b[124:188], &v.N8)
+	specialized.Get64(b[188:260], &v.N9)
+	specialized.Get64(b[260:388], &v.N16)
+	specialized.Get64(b[388:524], &v.N17)
+	specialized.Get64(b[524:788], &v.N33)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
@@ -2651,7 +2651,7 @@ func (v *ShortFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(part[0:4], uint32(v.M[i].I))
 		binary.BigEndian.PutUint64(part[4:12], uint64(v.M[i].H))
 	}
-	specialized.PutArray(b[24:96], v.X[:], 4)
+	specialized.Put32(b[24:96], &v.X)
 	b = b[96:]
 	return b, nil
 }
@@ -2720,7 +2720,7 @@ func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 		v.M[i].I = int32(binary.BigEndian.Uint32(part[0:4]))
 		v.M[i].H = int64(binary.BigEndian.Uint64(part[4:12]))
 	}
-	specialized.GetArray(b[24:96], v.X[:], 4)
+	specialized.Get32(b[24:96], &v.X)
 	b = b[96:]
 	return b, nil
 }
@@ -2775,8 +2775,8 @@ func (v *LongFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 	if len(b) < 3780 {
 		return nil, io.ErrShortBuffer
 	}
-	specialized.PutArray(b[0:140], v.F[:], 4)
-	specialized.PutArray(b[140:420], v.D[:], 8)
+	specialized.Put32(b[0:140], &v.F)
+	specialized.Put64(b[140:420], &v.D)
 	for i := range v.B {
 		part := &specialized.As[[35][4]byte](b[420:560])[i]
 		specialized.PutBool(part[0:4], v.B[i])
@@ -2785,7 +2785,7 @@ func (v *LongFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		part := &specialized.As[[35][4]byte](b[560:700])[i]
 		binary.BigEndian.PutUint32(part[0:4], uint32(v.C[i]))
 	}
-	specialized.PutArray(b[700:840], v.N[:], 4)
+	specialized.Put32(b[700:840], &v.N)
 	for i := range v.O {
 		part := &specialized.As[[35][4]byte](b[840:980])[i]
 		*(*[1]byte)(part[0:1]) = v.O[i]
@@ -2795,8 +2795,8 @@ func (v *LongFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		part := &specialized.As[[35][8]byte](b[980:1260])[i]
 		*(*[8]byte)(part[0:8]) = v.H[i]
 	}
-	specialized.PutArray(b[1260:1540], v.P[:], 4)
-	specialized.PutArray(b[1540:2380], v.L[:], 8)
+	specialized.Put32(b[1260:1540], &v.P)
+	specialized.Put64(b[1540:2380], &v.L)
 	for i := range v.M {
 		part := &specialized.As[[35][12]byte](b[2380:2800])[i]
 		binary.BigEndian.PutUint32(part[0:4], uint32(v.M[i].I))
@@ -2812,7 +2812,7 @@ func (v *LongFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(part[0:4], uint32(v.Wb[i].I))
 		specialized.PutBool(part[4:8], v.Wb[i].Yes)
 	}
-	specialized.PutArray(b[3360:3780], v.X[:], 4)
+	specialized.Put32(b[3360:3780], &v.X)
 	b = b[3780:]
 	for i := range v.T {
 		if b, err = specialized.FillString(b, string(v.T[i]), TINY); err != nil {
@@ -2831,8 +2831,8 @@ func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		}
 	}
 	_ = b[3779]
-	specialized.GetArray(b[0:140], v.F[:], 4)
-	specialized.GetArray(b[140:420], v.D[:], 8)
+	specialized.Get32(b[0:140], &v.F)
+	specialized.Get64(b[140:420], &v.D)
 	for i := range v.B {
 		part := &specialized.As[[35][4]byte](b[420:560])[i]
 		v.B[i] = binary.BigEndian.Uint32(part[0:4]) != 0
@@ -2841,7 +2841,7 @@ func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		part := &specialized.As[[35][4]byte](b[560:700])[i]
 		v.C[i] = Color(binary.BigEndian.Uint32(part[0:4]))
 	}
-	specialized.GetArray(b[700:840], v.N[:], 4)
+	specialized.Get32(b[700:840], &v.N)
 	for i := range v.O {
 		part := &specialized.As[[35][4]byte](b[840:980])[i]
 		v.O[i] = [1]byte(part[0:1])
@@ -2850,8 +2850,8 @@ func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		part := &specialized.As[[35][8]byte](b[980:1260])[i]
 		v.H[i] = [8]byte(part[0:8])
 	}
-	specialized.GetArray(b[1260:1540], v.P[:], 4)
-	specialized.GetArray(b[1540:2380], v.L[:], 8)
+	specialized.Get32(b[1260:1540], &v.P)
+	specialized.Get64(b[1540:2380], &v.L)
 	for i := range v.M {
 		part := &specialized.As[[35][12]byte](b[2380:2800])[i]
 		v.M[i].I = int32(binary.BigEndian.Uint32(part[0:4]))
@@ -2867,7 +2867,7 @@ func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		v.Wb[i].I = int32(binary.BigEndian.Uint32(part[0:4]))
 		v.Wb[i].Yes = binary.BigEndian.Uint32(part[4:8]) != 0
 	}
-	specialized.GetArray(b[3360:3780], v.X[:], 4)
+	specialized.Get32(b[3360:3780], &v.X)
 	if s.Strict() {
 		for i := range v.B {
 			if b, err := xdr.ConsumeBool(b[420+4*i+0:], s, &v.B[i]); err != nil {
