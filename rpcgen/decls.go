@@ -90,35 +90,18 @@ func (g *generator) labels(union *schema.Type, arm *schema.Arm) []string {
 	return labels
 }
 
-// selects returns the condition under which union, at p, holds arm.
+// selects returns the condition under which union, at p, holds an arm that has
+// one case.
 func (g *generator) selects(union *schema.Type, arm *schema.Arm, p place) string {
 	discriminant := p.field(g.names.Of(union.Switch)).value()
-	var terms []string
-	add := func(arm *schema.Arm, equal bool) {
-		for _, label := range g.labels(union, arm) {
-			switch {
-			case label == strconv.FormatBool(equal):
-				terms = append(terms, discriminant)
-			case label == strconv.FormatBool(!equal):
-				terms = append(terms, "!"+discriminant)
-			case equal:
-				terms = append(terms, discriminant+" == "+label)
-			default:
-				terms = append(terms, discriminant+" != "+label)
-			}
-		}
+	switch label := g.labels(union, arm)[0]; label {
+	case "true":
+		return discriminant
+	case "false":
+		return "!" + discriminant
+	default:
+		return discriminant + " == " + label
 	}
-	if len(arm.Cases) > 0 {
-		add(arm, true)
-		return wrap(terms, " ||")
-	}
-	for _, other := range union.Arms {
-		add(other, false)
-	}
-	if len(terms) == 0 {
-		return "true"
-	}
-	return wrap(terms, " &&")
 }
 
 // wrap joins items with sep, in lines of moderate length.
@@ -274,7 +257,21 @@ func (g *generator) accessors(d *schema.Def, arm *schema.Arm) {
 
 	g.doc("", "%s returns the value %s, and otherwise nil.", getter, when)
 	g.line("func (v *%s) %s() (arm *%s) {", name, getter, armType)
-	g.line("if %s {\narm, _ = v.arm.(*%s)\n}\nreturn arm\n}", g.selects(t, arm, receiver), armType)
+	switch get := "arm, _ = v.arm.(*" + armType + ")"; {
+	case len(arm.Cases) == 1:
+		g.line("if %s {\n%s\n}", g.selects(t, arm, receiver), get)
+	case len(arm.Cases) > 1:
+		g.line("switch v.%s {\ncase %s:\n%s\n}", discriminant, wrap(g.labels(t, arm), ","), get)
+	case len(t.Arms) > 1:
+		var others []string
+		for _, other := range t.Arms {
+			others = append(others, g.labels(t, other)...)
+		}
+		g.line("switch v.%s {\ncase %s:\ndefault:\n%s\n}", discriminant, wrap(others, ","), get)
+	default:
+		g.line("%s", get)
+	}
+	g.line("return arm\n}")
 }
 
 func (g *generator) enum(d *schema.Def) {

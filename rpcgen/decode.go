@@ -1,6 +1,7 @@
 package rpcgen
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/oncrpc/oncrpc/internal/schema"
@@ -67,7 +68,8 @@ func (g *generator) decodeStep(s step) {
 	case opList:
 		g.decodeList(s)
 	case opSwitch:
-		g.cases(s, func(a arm) { g.decodeArm(s, a) }, func() { g.line("return b, %s", g.noArm(s)) })
+		held := slices.DeleteFunc(slices.Clone(s.arms), func(a arm) bool { return a.Type.Kind == schema.Void })
+		g.cases(s, func(a arm) { g.decodeArm(s, a, held) }, func() { g.line("return b, %s", g.noArm(s)) })
 	case opRun:
 		g.decodeRun(s, g.describe(s.body), func() {
 			if len(s.body) > 1 {
@@ -98,13 +100,13 @@ func (g *generator) decodeList(s step) {
 	g.line("}")
 }
 
-// decodeArm decodes one arm of s and clears the others.
-func (g *generator) decodeArm(s step, a arm) {
+// decodeArm decodes one arm of s and clears the others that can hold a value.
+func (g *generator) decodeArm(s step, a arm, held []arm) {
 	switch slot := s.at.operand() + ".arm"; {
 	case !g.layout.Slot(s.named):
 		var fields, zeros []string
-		for _, other := range s.arms {
-			if other.Arm != a.Arm && other.Type.Kind != schema.Void {
+		for _, other := range held {
+			if other.Arm != a.Arm {
 				fields, zeros = append(fields, other.at.value()), append(zeros, g.zero(other.Type))
 			}
 		}

@@ -201,7 +201,7 @@ func (g *generator) describe(steps []step) string {
 	var terms []string
 	var text strings.Builder
 	for _, s := range steps {
-		if s.op == opCall && s.named.Type.Kind == schema.Struct && s.shape.Size <= maxNestedSize {
+		if s.op == opCall && s.named.Type.Kind == schema.Struct && s.shape.Size <= maxNestedSize && len(terms) < 4*maxTerms {
 			terms = append(terms, strconv.Quote(text.String()+s.at.path+"{ "), g.fieldsConstant(s.named))
 			text.Reset()
 			text.WriteString(" } ")

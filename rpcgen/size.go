@@ -41,11 +41,13 @@ func (g *generator) sizeMethods(d *schema.Def, plan []step) {
 func (g *generator) sum(steps []step) (sum string, rest []step) {
 	var terms []string
 	constant := 0
-	for _, s := range steps {
+	for i, s := range steps {
 		value := s.at.value()
 		switch {
 		case s.shape.Fixed:
 			constant += s.shape.Size
+		case len(terms) == maxTerms:
+			return total(constant, terms), append(rest, step{op: opRun, body: steps[i:]})
 		case s.op == opBytes:
 			terms = append(terms, g.use("@xdr.SizeBytes(len(")+value+"))")
 		case s.op == opCall && g.deep(s.named):
@@ -78,10 +80,17 @@ func (g *generator) sum(steps []step) (sum string, rest []step) {
 			rest = append(rest, s)
 		}
 	}
+	return total(constant, terms), rest
+}
+
+// maxTerms keeps expressions short, since gofmt takes quadratic time on long ones.
+const maxTerms = 16
+
+func total(constant int, terms []string) string {
 	if constant > 0 || len(terms) == 0 {
 		terms = append([]string{strconv.Itoa(constant)}, terms...)
 	}
-	return wrap(terms, " +"), rest
+	return wrap(terms, " +")
 }
 
 // size prints statements that add the size of steps to n.
@@ -96,6 +105,8 @@ func (g *generator) size(steps []step) {
 func (g *generator) sizeStatements(steps []step) {
 	for _, s := range steps {
 		switch s.op {
+		case opRun:
+			g.size(s.body)
 		case opOptional:
 			g.sizeIf(s.at.value()+" != nil", s.body)
 		case opSwitch:

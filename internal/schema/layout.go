@@ -26,14 +26,17 @@ type Layout struct {
 	shapes    map[*Def]Shape
 	recursive map[*Def]bool
 	deep      map[*Def]bool
-	contains  map[*Def]bool
+	slot      map[*Def]bool
 }
 
 // NewLayout works out the layout of spec, which has been through [Lower].
 func NewLayout(spec *Spec) *Layout {
-	l := &Layout{shapes: map[*Def]Shape{}}
+	l := &Layout{shapes: map[*Def]Shape{}, slot: map[*Def]bool{}}
 	defs := spec.Defs()
-	l.contains, _ = findCycles(defs, func(t *Type) bool { return t.Kind == FixedArray })
+	containsItself, _ := findCycles(defs, func(t *Type) bool { return t.Kind == FixedArray })
+	for _, d := range defs {
+		l.slot[d] = d.Type.Kind == Union && (valueArms(d.Type) > maxFlatArms || containsItself[d])
+	}
 	l.recursive, l.deep = findCycles(defs, func(t *Type) bool { return t.Kind != FixedArray || t.Len.N > 0 })
 	for _, d := range defs {
 		l.def(d)
@@ -49,14 +52,16 @@ func (l *Layout) Deep(d *Def) bool { return l.deep[d] }
 
 // Slot reports whether d is a union that keeps its arm behind one pointer,
 // because it has many arms or contains itself.
-func (l *Layout) Slot(d *Def) bool {
-	arms := 0
-	for _, arm := range d.Type.Arms {
+func (l *Layout) Slot(d *Def) bool { return l.slot[d] }
+
+func valueArms(t *Type) int {
+	n := 0
+	for _, arm := range t.Arms {
 		if arm.Type.Kind != Void {
-			arms++
+			n++
 		}
 	}
-	return d.Type.Kind == Union && (arms > maxFlatArms || l.contains[d])
+	return n
 }
 
 func (l *Layout) def(d *Def) Shape {
