@@ -4247,7 +4247,8 @@ func NewManyArmsSameType(which int32, arm int32) ManyArms {
 
 // SameType returns the value for 2, 3, and otherwise nil.
 func (v *ManyArms) SameType() (arm *int32) {
-	if v.Which == 2 || v.Which == 3 {
+	switch v.Which {
+	case 2, 3:
 		arm, _ = v.arm.(*int32)
 	}
 	return arm
@@ -4429,10 +4430,9 @@ func NewManyArmsOther(which int32, arm int64) ManyArms {
 
 // Other returns the value in the default case, and otherwise nil.
 func (v *ManyArms) Other() (arm *int64) {
-	if v.Which != 0 && v.Which != 1 && v.Which != 2 && v.Which != 3 && v.Which != 4 &&
-		v.Which != 5 && v.Which != 6 && v.Which != 7 && v.Which != 8 && v.Which != 9 &&
-		v.Which != 10 && v.Which != 11 && v.Which != 12 && v.Which != 13 && v.Which != 14 &&
-		v.Which != 15 && v.Which != 16 {
+	switch v.Which {
+	case 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16:
+	default:
 		arm, _ = v.arm.(*int64)
 	}
 	return arm
