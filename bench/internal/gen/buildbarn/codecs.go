@@ -603,16 +603,14 @@ func ReadMaybeAttr(r io.Reader) (m MaybeAttr, nTotal int64, err error) {
 			}
 		}
 		m = &mArm
-	case false:
-		var mArm MaybeAttr_FALSE
+	default:
+		var mArm MaybeAttr_default
 		{
 			m := &mArm
+			m.Present = discriminant
 			_ = m
 		}
 		m = &mArm
-	default:
-		err = fmt.Errorf("discriminant maybe_attr.present has unknown value %d", discriminant)
-		goto done
 	}
 done:
 	return
@@ -680,19 +678,20 @@ func (m *MaybeAttr_TRUE) GetEncodedSizeBytes() (nTotal int) {
 	return
 }
 
-type MaybeAttr_FALSE struct {
+type MaybeAttr_default struct {
+	Present bool
 }
 
-func (m *MaybeAttr_FALSE) isMaybeAttr() {}
+func (m *MaybeAttr_default) isMaybeAttr() {}
 
-func (m *MaybeAttr_FALSE) GetPresent() bool {
-	return false
+func (m *MaybeAttr_default) GetPresent() bool {
+	return m.Present
 }
 
-func (m *MaybeAttr_FALSE) WriteTo(w io.Writer) (nTotal int64, err error) {
+func (m *MaybeAttr_default) WriteTo(w io.Writer) (nTotal int64, err error) {
 	var nField int64
 	{
-		var m bool = false
+		m := m.Present
 		nField, err = runtime.WriteBool(w, m)
 		nTotal += nField
 		if err != nil {
@@ -703,7 +702,7 @@ done:
 	return
 }
 
-func (m *MaybeAttr_FALSE) GetEncodedSizeBytes() (nTotal int) {
+func (m *MaybeAttr_default) GetEncodedSizeBytes() (nTotal int) {
 	nTotal += 4
 	return
 }
@@ -746,16 +745,14 @@ func ReadMaybeHandle(r io.Reader) (m MaybeHandle, nTotal int64, err error) {
 			}
 		}
 		m = &mArm
-	case false:
-		var mArm MaybeHandle_FALSE
+	default:
+		var mArm MaybeHandle_default
 		{
 			m := &mArm
+			m.Present = discriminant
 			_ = m
 		}
 		m = &mArm
-	default:
-		err = fmt.Errorf("discriminant maybe_handle.present has unknown value %d", discriminant)
-		goto done
 	}
 done:
 	return
@@ -826,19 +823,20 @@ func (m *MaybeHandle_TRUE) GetEncodedSizeBytes() (nTotal int) {
 	return
 }
 
-type MaybeHandle_FALSE struct {
+type MaybeHandle_default struct {
+	Present bool
 }
 
-func (m *MaybeHandle_FALSE) isMaybeHandle() {}
+func (m *MaybeHandle_default) isMaybeHandle() {}
 
-func (m *MaybeHandle_FALSE) GetPresent() bool {
-	return false
+func (m *MaybeHandle_default) GetPresent() bool {
+	return m.Present
 }
 
-func (m *MaybeHandle_FALSE) WriteTo(w io.Writer) (nTotal int64, err error) {
+func (m *MaybeHandle_default) WriteTo(w io.Writer) (nTotal int64, err error) {
 	var nField int64
 	{
-		var m bool = false
+		m := m.Present
 		nField, err = runtime.WriteBool(w, m)
 		nTotal += nField
 		if err != nil {
@@ -849,7 +847,7 @@ done:
 	return
 }
 
-func (m *MaybeHandle_FALSE) GetEncodedSizeBytes() (nTotal int) {
+func (m *MaybeHandle_default) GetEncodedSizeBytes() (nTotal int) {
 	nTotal += 4
 	return
 }

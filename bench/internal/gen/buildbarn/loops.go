@@ -20,7 +20,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *Accounts, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err
@@ -53,7 +53,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *Compound, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err
@@ -86,7 +86,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *DirReply, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err
@@ -119,7 +119,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *Fattr3, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err
@@ -152,7 +152,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *Hypers, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err
@@ -185,7 +185,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *Ints, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err
@@ -218,7 +218,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *Pair, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err
@@ -251,7 +251,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *Readings, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err
@@ -284,7 +284,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *Variants, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err
@@ -317,7 +317,7 @@ var Loops = loop.Table{
 		loop.Marshal: func(n int, v *WriteArgs, b []byte) (out []byte, err error) {
 			s := new(loop.Stream)
 			for ; n > 0 && err == nil; n-- {
-				_, err = v.WriteTo(s.Writer(make([]byte, v.GetEncodedSizeBytes())))
+				_, err = v.WriteTo(s.Writer(make([]byte, len(b))))
 				out = s.Written()
 			}
 			return out, err

@@ -18,7 +18,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *Accounts, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err
@@ -59,7 +59,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *Compound, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err
@@ -100,7 +100,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *DirReply, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err
@@ -141,7 +141,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *Fattr3, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err
@@ -182,7 +182,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *Hypers, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err
@@ -223,7 +223,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *Ints, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err
@@ -264,7 +264,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *Pair, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err
@@ -305,7 +305,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *Readings, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err
@@ -346,7 +346,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *Variants, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err
@@ -387,7 +387,7 @@ var Loops = loop.Table{
 		},
 		loop.Marshal: func(n int, v *WriteArgs, b []byte) (out []byte, err error) {
 			for ; n > 0 && err == nil; n-- {
-				out = make([]byte, v.XDRSize())
+				out = make([]byte, len(b))
 				err = v.MarshalXDRInto(&xdr.Marshaller{Data: out})
 			}
 			return out, err

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/oncrpc/oncrpc/bench/internal/loop"
 	"github.com/oncrpc/oncrpc/bench/internal/spec"
@@ -58,7 +59,9 @@ func generate(pkg string) error {
 		codecs, err = peerOutput(dir, "genxdr", "-o", filepath.Join(dir, codecsFile), "types.go")
 	case "buildbarn":
 		api = buildbarn
-		source := fmt.Appendf(nil, "package %q;\n%s", "github.com/oncrpc/oncrpc/bench/internal/gen/buildbarn", spec.Messages)
+		// Its code for a bool union without a default arm does not pass go vet.
+		messages := strings.ReplaceAll(spec.Messages, "case FALSE:", "default:")
+		source := fmt.Appendf(nil, "package %q;\n%s", "github.com/oncrpc/oncrpc/bench/internal/gen/buildbarn", messages)
 		if err = os.WriteFile(filepath.Join(dir, "messages.x"), source, 0o666); err == nil {
 			codecs, err = peerOutput(dir, "xdr_compiler", "-I", dir, "messages.x", filepath.Join(dir, codecsFile))
 		}
