@@ -9,22 +9,22 @@ import (
 // A Usage is what a process has spent. A negative field was not measured.
 type Usage struct{ CPU, Allocs, Bytes int64 }
 
-// Used returns the usage of this process so far.
-func Used() Usage {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return Usage{cpuTime(), int64(stats.Mallocs), int64(stats.TotalAlloc)}
-}
-
-// Since returns what was spent between an earlier reading and u.
-func (u Usage) Since(earlier Usage) Usage {
-	diff := func(now, then int64) int64 {
-		if now < 0 {
-			return -1
+// Measure starts counting what this process spends. Reading the allocation
+// counts stops the world, so it is done outside the span of the CPU time.
+func Measure() (stop func() Usage) {
+	var before, after runtime.MemStats
+	var start int64
+	stop = func() Usage {
+		cpu := cpuTime()
+		if cpu >= 0 {
+			cpu -= start
 		}
-		return now - then
+		runtime.ReadMemStats(&after)
+		return Usage{cpu, int64(after.Mallocs - before.Mallocs), int64(after.TotalAlloc - before.TotalAlloc)}
 	}
-	return Usage{diff(u.CPU, earlier.CPU), diff(u.Allocs, earlier.Allocs), diff(u.Bytes, earlier.Bytes)}
+	runtime.ReadMemStats(&before)
+	start = cpuTime()
+	return stop
 }
 
 // Sample spreads u and the elapsed nanoseconds over n operations.

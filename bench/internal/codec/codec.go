@@ -166,6 +166,10 @@ func (g goal) targets(op loop.Op) (targets []result.Target) {
 func (s *session) measure(jobs []job) (rows []*result.Row, err error) {
 	for _, j := range jobs {
 		s.plan.Progress(j.row.Name())
+		stretch := s.plan.Stretch
+		if renews(j.op) {
+			stretch *= 2 // to span several collections
+		}
 		var timers []loop.Timer
 		var counts []int
 		for _, im := range append(s.impls, floors...) {
@@ -178,7 +182,7 @@ func (s *session) measure(jobs []job) (rows []*result.Row, err error) {
 			}
 			n := 0
 			if err == nil {
-				n, err = calibrate(timer, s.plan.Stretch)
+				n, err = calibrate(timer, stretch)
 			}
 			if err != nil {
 				return rows, fmt.Errorf("%s: %s: %w", j.row.Name(), im.name, err)

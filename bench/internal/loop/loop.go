@@ -63,9 +63,9 @@ func (f Funcs[T]) Open(op Op, wire []byte) (Timer, error) {
 	}
 	return func(n int) (int64, child.Usage, error) {
 		clear(buf)
-		before, start := child.Used(), time.Now()
+		stop, start := child.Measure(), time.Now()
 		got, err := run(n, v, arg)
-		elapsed, used := time.Since(start), child.Used().Since(before)
+		elapsed, used := time.Since(start), stop()
 		if err == nil && !encodes {
 			got, err = f[Encode](1, v, buf)
 		}
