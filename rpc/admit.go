@@ -17,7 +17,7 @@ type load struct {
 // admit waits until a handler may run, and gives up the turn. Waiting with the
 // turn is what stops the reading. With an error, reading tells whether the turn
 // is still held.
-func (c *conn) admit(h *handler) (began time.Duration, reading bool, err error) {
+func (c *conn) admit(p *pace) (began time.Duration, reading bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	reading = true
@@ -31,11 +31,11 @@ func (c *conn) admit(h *handler) (began time.Duration, reading bool, err error) 
 	c.load.lastActive = began
 	switch {
 	case !reading:
-	case h.slow.Load() > 0:
+	case p.slow.Load() > 0:
 		c.startReader()
 	default:
 		c.vacate(began)
-		c.turn.handler = h
+		c.turn.pace = p
 	}
 	return began, false, nil
 }

@@ -116,6 +116,7 @@ func (c *conn) nextMessage() ([]byte, *route, error) {
 			return head, incomplete, nil
 		}
 		c.turn.noteRead()
+		c.turn.slept = !c.native
 		if err := c.wire.receive(); err != nil {
 			return nil, nil, err
 		}

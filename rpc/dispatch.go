@@ -125,7 +125,8 @@ func (c *conn) sendAnswer(p *packet) {
 func (c *conn) run(j *job, args any, size int) (reading bool) {
 	h := j.req.handler
 	defer c.server.memory.add(-c.server.memory.addLarge(size))
-	began, reading, err := c.admit(h)
+	c.wakeSecondThread(&h.pace)
+	began, reading, err := c.admit(&h.pace)
 	if err != nil {
 		if j.cached { // it has not run, so a retransmission should
 			j.cached = false
@@ -142,7 +143,7 @@ func (c *conn) run(j *job, args any, size int) (reading bool) {
 		reading = c.finish(p, returned)
 	}()
 	result, err := c.server.invoke(j.req, args)
-	h.noteRun(now() - began)
+	h.pace.note(now() - began)
 	p, returned = c.reply(j, result, err), true
 	return
 }

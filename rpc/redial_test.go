@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -116,8 +117,8 @@ func TestReservedPort(t *testing.T) {
 		addr := serve(t, new(Server), network)
 		for range 20 {
 			c, err := (&Dialer{ReservedPort: true}).Dial(t.Context(), network, addr)
-			if errors.Is(err, os.ErrPermission) {
-				t.Skip(err)
+			if errors.Is(err, os.ErrPermission) && strings.Contains(err.Error(), "CAP_NET_BIND_SERVICE") {
+				return
 			} else if err != nil {
 				t.Fatal(err)
 			}

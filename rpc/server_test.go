@@ -180,6 +180,19 @@ func TestSlowHandlersDoNotBlockOthers(t *testing.T) {
 	})
 }
 
+func TestPace(t *testing.T) {
+	var p pace
+	if p.note(slowRun); p.slow.Load() <= 0 {
+		t.Error("a slow run is not noticed")
+	}
+	for range quickRunsToInline {
+		p.note(time.Microsecond)
+	}
+	if p.slow.Load() > 0 {
+		t.Error("quick runs do not make up for it")
+	}
+}
+
 func TestHeldReplyIsNotStuckBehindSlowHandler(t *testing.T) {
 	s := new(Server)
 	newGate(s)

@@ -32,7 +32,9 @@ type socket struct {
 // try makes a reading system call, and repeats it for as long as the poller
 // advises. It reports whether the wait is over.
 func (s *socket) try(trap, fd uintptr, p unsafe.Pointer, n int) bool {
-	if !s.waiting {
+	if s.waiting {
+		s.conn.turn.slept = true
+	} else {
 		s.poll.begin(fd, s.conn.lockstep())
 	}
 	for again := true; again; again = s.waiting && s.poll.again() {

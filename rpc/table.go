@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 )
 
 // A ProgramVersion is one version of one program.
@@ -27,17 +25,9 @@ type handler struct {
 	newResult func() any
 	setResult func(dst, src any)
 
+	pace      pace
 	spareArgs sync.Pool // with Server.ReuseArgs
-
-	// While this is positive, the turn is passed on before the handler runs,
-	// without waiting for the watch. Quick runs count it down.
-	slow atomic.Int32
 }
-
-const (
-	slowRun        = 50 * time.Microsecond
-	quickRunsToWin = 8
-)
 
 func (h *handler) takeArgs(reuse bool) any {
 	if reuse {
@@ -48,21 +38,12 @@ func (h *handler) takeArgs(reuse bool) any {
 	return h.newArgs()
 }
 
-func (h *handler) markSlow() { h.slow.Store(quickRunsToWin) }
-
-func (h *handler) noteRun(took time.Duration) {
-	if took >= slowRun {
-		h.markSlow()
-	} else if h.slow.Load() > 0 {
-		h.slow.Add(-1)
-	}
-}
-
 var noHandlers table
 
 func (s *Server) handlers() *table { return cmp.Or(s.table.Load(), &noHandlers) }
 
 func (s *Server) register(key procKey, h *handler) {
+	h.pace.doubted.Store(quickRunsToTrust)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := s.handlers()

@@ -28,12 +28,12 @@ const (
 )
 
 type turn struct {
-	holder  holder
-	since   time.Duration   // when it fell vacant, or a caller took it
-	handler *handler        // for which it is vacant
-	done    <-chan struct{} // of the context of the caller that holds it
-	urgent  bool            // that caller has something else to watch than the socket
-	direct  *exchange       // whose result is being read straight from the socket
+	holder holder
+	since  time.Duration   // when it fell vacant, or a caller took it
+	pace   *pace           // of the handler for which it is vacant
+	done   <-chan struct{} // of the context of the caller that holds it
+	urgent bool            // that caller has something else to watch than the socket
+	direct *exchange       // whose result is being read straight from the socket
 
 	watch       *time.Timer
 	watching    bool
@@ -42,8 +42,9 @@ type turn struct {
 	// The turn itself guards the rest.
 	unread     []byte // a message that the last holder left to the next
 	unreadFrom *route
-	arrived    int // messages since the last read
-	crowded    int // counts down the reads since one brought several messages
+	slept      bool // the last read may have waited in Go's network poller
+	arrived    int  // messages since the last read
+	crowded    int  // counts down the reads since one brought several messages
 }
 
 func (t *turn) noteRead() {
@@ -62,7 +63,7 @@ var errInterrupted = errors.New("read interrupted")
 // These methods need c.mu held, but for tick.
 
 func (c *conn) vacate(t time.Duration) {
-	c.turn.holder, c.turn.since, c.turn.handler, c.turn.done = vacant, t, nil, nil
+	c.turn.holder, c.turn.since, c.turn.pace, c.turn.done = vacant, t, nil, nil
 	c.startWatch()
 }
 
@@ -128,8 +129,8 @@ func (c *conn) tick() {
 	age := now() - t.since
 	switch {
 	case t.holder == vacant && age >= maxVacancy:
-		if t.handler != nil {
-			t.handler.markSlow()
+		if t.pace != nil {
+			t.pace.markSlow()
 		}
 		t.holder = byReader
 		c.mu.Unlock()
