@@ -8,6 +8,7 @@ import (
 	"io"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/oncrpc/oncrpc/internal/conformance/wire"
@@ -165,6 +166,10 @@ func checkAcceptance(verdict wire.Verdict, o xdr.Options, err error, inputLen in
 	allowed := causes[verdict.Fault]
 	if o.Strict && verdict.Sloppy {
 		allowed = slices.Concat(allowed, sloppyCauses)
+	}
+	if verdict.Fault != wire.None && strconv.IntSize == 32 {
+		// A stream does not wait for more bytes than a slice can hold.
+		allowed = append(slices.Clip(allowed), xdr.ErrMemory)
 	}
 	var located *xdr.Error
 	switch {
