@@ -14,45 +14,21 @@ import (
 	"github.com/oncrpc/oncrpc/rpcgen"
 )
 
-// A set is the inputs of one Go package.
-type set struct {
-	name  string
-	files []string
-}
-
-func readCorpus(t *testing.T) []set {
+func readCorpus(t *testing.T) []conformance.Set {
 	dir := os.Getenv("ONCRPC_CORPUS")
 	if dir == "" {
 		t.Skip("set ONCRPC_CORPUS to a folder of specs with a SETS.tsv file")
 	}
-	dir, err := filepath.Abs(dir)
+	sets, err := conformance.ReadCorpus(dir)
 	if err != nil {
 		t.Fatal(err)
-	}
-	list, err := os.ReadFile(filepath.Join(dir, "SETS.tsv"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var sets []set
-	for line := range strings.Lines(string(list)) {
-		fields := strings.Fields(line)
-		if len(fields) == 0 || fields[0][0] == '#' {
-			continue
-		}
-		files := fields[1:]
-		for i, file := range files {
-			if !filepath.IsAbs(file) {
-				files[i] = filepath.Join(dir, file)
-			}
-		}
-		sets = append(sets, set{fields[0], files})
 	}
 	return sets
 }
 
-// require skips a set whose files come from a package that is not installed.
-func (s set) require(t *testing.T) {
-	for _, file := range s.files {
+// requireFiles skips a set whose files come from a package that is not installed.
+func requireFiles(t *testing.T, s conformance.Set) {
+	for _, file := range s.Files {
 		if strings.HasPrefix(file, "/usr/include/") {
 			peer.File(t, file, "rpcsvc-proto, libtirpc-dev and libnsl-dev")
 		}
@@ -89,9 +65,9 @@ func (s scratch) write(t *testing.T, name string, data []byte) {
 	}
 }
 
-func (s scratch) add(t *testing.T, set set) {
+func (s scratch) add(t *testing.T, set conformance.Set) {
 	for _, mode := range []string{"generic", "special"} {
-		src, err := rpcgen.Generate(rpcgen.Options{Package: mode, Specialize: mode == "special"}, set.files...)
+		src, err := rpcgen.Generate(rpcgen.Options{Package: mode, Specialize: mode == "special"}, set.Files...)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -99,10 +75,10 @@ func (s scratch) add(t *testing.T, set set) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.write(t, filepath.Join(set.name, mode, "types.go"), src)
-		s.write(t, filepath.Join(set.name, mode, "table.go"), table)
+		s.write(t, filepath.Join(set.Name, mode, "types.go"), src)
+		s.write(t, filepath.Join(set.Name, mode, "table.go"), table)
 	}
-	s.write(t, set.name+"_set_test.go", fmt.Appendf(nil, scratchTest, module, set.name, *samples/5, set.files))
+	s.write(t, set.Name+"_set_test.go", fmt.Appendf(nil, scratchTest, module, set.Name, *samples/5, set.Files))
 }
 
 func (s scratch) goCommand(t *testing.T, args ...string) {
@@ -126,8 +102,8 @@ func TestCorpus(t *testing.T) {
 	s.write(t, "go.mod", []byte("module "+module+"/scratch\n\ngo 1.26.0\n"))
 	s.write(t, "go.work", fmt.Appendf(nil, "go 1.26.0\n\nuse .\nuse %q\n", root))
 	for _, set := range sets {
-		t.Run(set.name, func(t *testing.T) {
-			set.require(t)
+		t.Run(set.Name, func(t *testing.T) {
+			requireFiles(t, set)
 			s.add(t, set)
 			added = true
 		})
@@ -151,13 +127,13 @@ var beyondC = map[string]string{
 
 func TestCorpusInC(t *testing.T) {
 	for _, s := range readCorpus(t) {
-		t.Run(s.name, func(t *testing.T) {
-			if why := beyondC[s.name]; why != "" {
+		t.Run(s.Name, func(t *testing.T) {
+			if why := beyondC[s.Name]; why != "" {
 				t.Skip("C rpcgen cannot build it: " + why)
 			}
 			t.Parallel()
-			s.require(t)
-			if err := checkLibtirpc(peer.NewC(t), *samples/5, s.files...); err != nil {
+			requireFiles(t, s)
+			if err := checkLibtirpc(peer.NewC(t), *samples/5, s.Files...); err != nil {
 				t.Errorf("%.3000v", err)
 			}
 		})

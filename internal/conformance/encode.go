@@ -30,10 +30,7 @@ func (m *Mode) checkEncoders(valid []byte) error {
 		"MarshalBinary": v.MarshalBinary,
 		"AppendBinary":  func() ([]byte, error) { return v.AppendBinary(nil) },
 		"xdr.Marshal":   func() ([]byte, error) { return xdr.Marshal(v) },
-		"AppendHead": func() ([]byte, error) {
-			head, tail, err := xdr.Options{}.AppendHead(nil, v)
-			return xdr.AppendFixedOpaque(head, tail), err
-		},
+		"AppendHead":    func() ([]byte, error) { return joinHeadAndTail(v) },
 	} {
 		if out, err := encode(); err != nil || !bytes.Equal(out, valid) {
 			return errors.Join(fmt.Errorf("%s gives %x", name, out), err)
@@ -42,7 +39,37 @@ func (m *Mode) checkEncoders(valid []byte) error {
 	if err := checkCapacities(v, valid); err != nil {
 		return err
 	}
-	return m.checkFixed(v, valid)
+	if err := m.checkFixed(v, valid); err != nil {
+		return err
+	}
+	return checkLongOpaques(v)
+}
+
+func joinHeadAndTail(v Value) ([]byte, error) {
+	head, tail, err := xdr.Options{}.AppendHead(nil, v)
+	return xdr.AppendFixedOpaque(head, tail), err
+}
+
+// checkLongOpaques gives each opaque of a message in turn a length at which it
+// could be split off, in an unused union arm too. That must change neither the
+// encoding nor v.
+func checkLongOpaques(v Value) error {
+	if !reflect.ValueOf(v).MethodByName("AppendXDRHead").IsValid() {
+		return nil
+	}
+	for _, part := range parts(v, isOpaque) {
+		short := part.Bytes()
+		for _, n := range []int{20_001, 20_002} {
+			part.SetBytes(bytes.Repeat([]byte{dirt}, n))
+			got, gotErr := joinHeadAndTail(v)
+			want, wantErr := xdr.Marshal(v)
+			if !bytes.Equal(got, want) || cause(gotErr) != cause(wantErr) || part.Len() != n {
+				return fmt.Errorf("with an opaque of %d bytes, AppendHead gives %d bytes and %w, Marshal %d and %w", n, len(got), gotErr, len(want), wantErr)
+			}
+		}
+		part.SetBytes(short)
+	}
+	return nil
 }
 
 // checkCapacities appends v to dirty buffers with too little, just enough and

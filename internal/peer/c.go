@@ -3,6 +3,7 @@ package peer
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,27 +13,46 @@ import (
 	"time"
 )
 
-const tirpcHeaders = "/usr/include/tirpc"
+const (
+	// cRPCGen is not looked up in PATH, where this project's rpcgen may be.
+	cRPCGen      = "/usr/bin/rpcgen"
+	tirpcHeaders = "/usr/include/tirpc"
+)
 
-// C builds programs with C rpcgen, gcc and libtirpc in a temporary directory.
+// C builds programs with C rpcgen, gcc and libtirpc in one directory.
 // Its methods may be called from several goroutines.
 type C struct {
 	// Dir holds the sources and what is built from them. It comes first on
 	// the include path.
 	Dir string
 
-	rpcgen, gcc string
-	ctx         context.Context
+	ctx context.Context
 }
 
 // NewC requires the C tools and returns an empty build directory.
 func NewC(t testing.TB) *C {
 	t.Helper()
-	File(t, filepath.Join(tirpcHeaders, "rpc/rpc.h"), "libtirpc-dev")
-	// Debian's path comes first, as this project's command has the same name.
-	const rpcgen = "/usr/bin/rpcgen"
-	File(t, rpcgen, "rpcsvc-proto")
-	return &C{Dir: t.TempDir(), rpcgen: rpcgen, gcc: Program(t, "gcc", "gcc"), ctx: t.Context()}
+	c, err := OpenC(t.Context(), t.TempDir())
+	if err != nil {
+		Missing(t, "%v", err)
+	}
+	return c
+}
+
+// OpenC returns a C that builds in dir until ctx ends. If a tool is missing,
+// the error names the package to install.
+func OpenC(ctx context.Context, dir string) (*C, error) {
+	if _, err := exec.LookPath("gcc"); err != nil {
+		return nil, errors.New("gcc not found: install gcc")
+	}
+	for _, need := range []struct{ path, pkg string }{
+		{cRPCGen, "rpcsvc-proto"}, {tirpcHeaders + "/rpc/rpc.h", "libtirpc-dev"},
+	} {
+		if _, err := os.Stat(need.path); err != nil {
+			return nil, fmt.Errorf("%s not found: install %s", need.path, need.pkg)
+		}
+	}
+	return &C{Dir: dir, ctx: ctx}, nil
 }
 
 // WriteFile stores a source file under Dir.
@@ -66,7 +86,7 @@ func (c *C) RPCGen(name string, flags ...string) error {
 	} {
 		// C rpcgen loops for ever on some repeated typedefs.
 		args := append([]string{out.flag, "-o", name + out.suffix, name + ".x"}, flags...)
-		if err := c.run(20*time.Second, c.rpcgen, args...); err != nil {
+		if err := c.run(20*time.Second, cRPCGen, args...); err != nil {
 			return err
 		}
 	}
@@ -78,7 +98,7 @@ func (c *C) RPCGen(name string, flags ...string) error {
 func (c *C) Build(program string, args ...string) (string, error) {
 	path := filepath.Join(c.Dir, program)
 	args = append([]string{"-w", "-I.", "-o", path}, args...)
-	return path, c.run(5*time.Minute, c.gcc, append(args, "-I"+tirpcHeaders, "-ltirpc")...)
+	return path, c.run(5*time.Minute, "gcc", append(args, "-I"+tirpcHeaders, "-ltirpc")...)
 }
 
 func (c *C) run(limit time.Duration, tool string, args ...string) error {

@@ -136,6 +136,13 @@ var TypeTable = map[string]any{
 	"Append":                       (*Append)(nil),
 	"LonelyChain":                  (*LonelyChain)(nil),
 	"OneName":                      (*OneName)(nil),
+	"Upload":                       (*Upload)(nil),
+	"Download":                     (*Download)(nil),
+	"BulkV1Client":                 (*BulkV1Client)(nil),
+	"BulkV1Server":                 (*BulkV1Server)(nil),
+	"UnimplementedBulkV1Server":    (*UnimplementedBulkV1Server)(nil),
+	"BulkReadArgs":                 (*BulkReadArgs)(nil),
+	"BULKREADArg":                  (*BULKREADArg)(nil),
 	"Netobj":                       (*Netobj)(nil),
 	"DesBlock":                     (*DesBlock)(nil),
 }

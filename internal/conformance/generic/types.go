@@ -623,6 +623,17 @@ func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	return b, nil
 }
 
+// AppendXDRHead appends v with the opaque that ends it left empty, and returns
+// that opaque. It serves xdr.Options.AppendHead.
+func (v *Blob) AppendXDRHead(b []byte) (head, tail []byte, err error) {
+	w := *v
+	if uint64(len(w)) <= xdr.Unbounded {
+		tail, w = w, nil
+	}
+	head, err = w.AppendXDR(b)
+	return head, tail, err
+}
+
 // AppendBinary implements encoding.BinaryAppender.
 func (v *Blob) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
 
@@ -8214,6 +8225,310 @@ func (v *OneName) MarshalBinary() ([]byte, error) { return xdr.Marshal(v) }
 
 // UnmarshalBinary implements encoding.BinaryUnmarshaler.
 func (v *OneName) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
+
+// Upload is the XDR struct upload.
+//
+// Messages that end in an opaque, which the transport need not copy.
+type Upload struct {
+	Name TinyText
+	Data []byte // at most 20001 bytes
+}
+
+// XDRSize returns the length of the XDR encoding of v.
+func (v *Upload) XDRSize() int {
+	return v.Name.XDRSize() + xdr.SizeBytes(len(v.Data))
+}
+
+// AppendXDR appends the XDR encoding of v to b.
+func (v *Upload) AppendXDR(b []byte) (_ []byte, err error) {
+	if b, err = v.Name.AppendXDR(b); err != nil {
+		return nil, xdr.At(err, "Name")
+	}
+	if b, err = xdr.AppendOpaque(b, v.Data, 20001); err != nil {
+		return nil, xdr.At(err, "Data")
+	}
+	return b, nil
+}
+
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Upload) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	s = s.OrDefault(b)
+	if b, err = v.Name.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Name")
+	}
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, 20001); err != nil {
+		return b, xdr.At(err, "Data")
+	}
+	return b, nil
+}
+
+// AppendXDRHead appends v with the opaque that ends it left empty, and returns
+// that opaque. It serves xdr.Options.AppendHead.
+func (v *Upload) AppendXDRHead(b []byte) (head, tail []byte, err error) {
+	w := *v
+	if uint64(len(w.Data)) <= 20001 {
+		tail, w.Data = w.Data, nil
+	}
+	head, err = w.AppendXDR(b)
+	return head, tail, err
+}
+
+// AppendBinary implements encoding.BinaryAppender.
+func (v *Upload) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
+
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (v *Upload) MarshalBinary() ([]byte, error) { return xdr.Marshal(v) }
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (v *Upload) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
+
+// Download is the XDR union download. Status selects the field that counts.
+type Download struct {
+	Status Color
+	File   Upload // for RED
+	Other  Blob   // for GREEN
+}
+
+// XDRSize returns the length of the XDR encoding of v.
+func (v *Download) XDRSize() int {
+	n := 4
+	switch v.Status {
+	case RED:
+		n += v.File.XDRSize()
+	case GREEN:
+		n += v.Other.XDRSize()
+	default:
+	}
+	return n
+}
+
+// AppendXDR appends the XDR encoding of v to b.
+func (v *Download) AppendXDR(b []byte) (_ []byte, err error) {
+	if b, err = v.Status.AppendXDR(b); err != nil {
+		return nil, xdr.At(err, "Status")
+	}
+	switch v.Status {
+	case RED:
+		if b, err = v.File.AppendXDR(b); err != nil {
+			return nil, xdr.At(err, "File")
+		}
+	case GREEN:
+		if b, err = v.Other.AppendXDR(b); err != nil {
+			return nil, xdr.At(err, "Other")
+		}
+	default:
+	}
+	return b, nil
+}
+
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Download) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	s = s.OrDefault(b)
+	if b, err = v.Status.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Status")
+	}
+	switch v.Status {
+	case RED:
+		v.Other = nil
+		if b, err = v.File.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "File")
+		}
+	case GREEN:
+		v.File = Upload{}
+		if b, err = v.Other.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Other")
+		}
+	default:
+		v.File, v.Other = Upload{}, nil
+	}
+	return b, nil
+}
+
+// AppendXDRHead appends v with the opaque that ends it left empty, and returns
+// that opaque. It serves xdr.Options.AppendHead.
+func (v *Download) AppendXDRHead(b []byte) (head, tail []byte, err error) {
+	w := *v
+	if w.Status == RED && uint64(len(w.File.Data)) <= 20001 {
+		tail, w.File.Data = w.File.Data, nil
+	}
+	head, err = w.AppendXDR(b)
+	return head, tail, err
+}
+
+// AppendBinary implements encoding.BinaryAppender.
+func (v *Download) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
+
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (v *Download) MarshalBinary() ([]byte, error) { return xdr.Marshal(v) }
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (v *Download) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
+
+// The numbers of program BULK_PROG, its versions and their procedures.
+const (
+	BULK_PROG = 536888583
+
+	BULK_V1   = 1
+	BULK_SWAP = 1
+	BULK_READ = 2
+)
+
+// The procedures of BULK_V1, for use with package rpc directly.
+var (
+	BulkV1BulkSwap = &rpc.Proc[Upload, Download]{Prog: BULK_PROG, Vers: BULK_V1, Num: BULK_SWAP, Name: "BULK_SWAP"}
+	BulkV1BulkRead = &rpc.Proc[BulkReadArgs, Blob]{Prog: BULK_PROG, Vers: BULK_V1, Num: BULK_READ, Name: "BULK_READ"}
+)
+
+// BulkV1Client calls the procedures of BULK_V1. It is safe for concurrent use.
+type BulkV1Client struct{ caller rpc.Caller }
+
+// NewBulkV1Client returns a client that calls through c, such as an *rpc.Client.
+func NewBulkV1Client(c rpc.Caller) *BulkV1Client {
+	return &BulkV1Client{caller: c}
+}
+
+// BulkSwap calls BULK_SWAP.
+func (c *BulkV1Client) BulkSwap(ctx context.Context, args *Upload) (*Download, error) {
+	return BulkV1BulkSwap.Call(ctx, c.caller, args)
+}
+
+// BulkRead calls BULK_READ.
+func (c *BulkV1Client) BulkRead(ctx context.Context, arg1 HopChain, arg2 *int32, arg3 BULKREADArg) (*Blob, error) {
+	return BulkV1BulkRead.Call(ctx, c.caller, &BulkReadArgs{Arg1: arg1, Arg2: arg2, Arg3: arg3})
+}
+
+// BulkV1Server is what a server of BULK_V1 implements. Its methods are called
+// concurrently. BulkV1Client implements it too.
+type BulkV1Server interface {
+	BulkSwap(ctx context.Context, args *Upload) (*Download, error)
+	BulkRead(ctx context.Context, arg1 HopChain, arg2 *int32, arg3 BULKREADArg) (*Blob, error)
+}
+
+// RegisterBulkV1Server makes s answer calls of BULK_V1 with impl.
+func RegisterBulkV1Server(s *rpc.Server, impl BulkV1Server) {
+	BulkV1BulkSwap.Handle(s, impl.BulkSwap)
+	BulkV1BulkRead.Handle(s, func(ctx context.Context, args *BulkReadArgs) (*Blob, error) {
+		return impl.BulkRead(ctx, args.Arg1, args.Arg2, args.Arg3)
+	})
+}
+
+// UnimplementedBulkV1Server can be embedded in a server to answer the
+// procedures that it leaves out.
+type UnimplementedBulkV1Server struct{}
+
+// BulkSwap answers PROC_UNAVAIL.
+func (UnimplementedBulkV1Server) BulkSwap(ctx context.Context, args *Upload) (*Download, error) {
+	return nil, rpc.ErrProcUnavail
+}
+
+// BulkRead answers PROC_UNAVAIL.
+func (UnimplementedBulkV1Server) BulkRead(ctx context.Context, arg1 HopChain, arg2 *int32, arg3 BULKREADArg) (*Blob, error) {
+	return nil, rpc.ErrProcUnavail
+}
+
+// BulkReadArgs holds what BULK_READ takes.
+type BulkReadArgs struct {
+	Arg1 HopChain
+	Arg2 *int32
+	Arg3 BULKREADArg
+}
+
+// XDRSize returns the length of the XDR encoding of v.
+func (v *BulkReadArgs) XDRSize() int {
+	n := 4 + v.Arg1.XDRSize() + v.Arg3.XDRSize()
+	if v.Arg2 != nil {
+		n += 4
+	}
+	return n
+}
+
+// AppendXDR appends the XDR encoding of v to b.
+func (v *BulkReadArgs) AppendXDR(b []byte) (_ []byte, err error) {
+	if b, err = v.Arg1.AppendXDR(b); err != nil {
+		return nil, xdr.At(err, "Arg1")
+	}
+	b = xdr.AppendBool(b, v.Arg2 != nil)
+	if v.Arg2 != nil {
+		b = xdr.AppendInt32(b, *v.Arg2)
+	}
+	if b, err = v.Arg3.AppendXDR(b); err != nil {
+		return nil, xdr.At(err, "Arg3")
+	}
+	return b, nil
+}
+
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *BulkReadArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	s = s.OrDefault(b)
+	if b, err = v.Arg1.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Arg1")
+	}
+	if b, err = xdr.ConsumeOptional(b, s, &v.Arg2, 4); err != nil {
+		return b, xdr.At(err, "Arg2")
+	}
+	if v.Arg2 != nil {
+		if b, err = xdr.ConsumeInt32(b, s, v.Arg2); err != nil {
+			return b, xdr.At(err, "Arg2")
+		}
+	}
+	if b, err = v.Arg3.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Arg3")
+	}
+	return b, nil
+}
+
+// AppendXDRHead appends v with the opaque that ends it left empty, and returns
+// that opaque. It serves xdr.Options.AppendHead.
+func (v *BulkReadArgs) AppendXDRHead(b []byte) (head, tail []byte, err error) {
+	w := *v
+	if uint64(len(w.Arg3.Raw)) <= xdr.Unbounded {
+		tail, w.Arg3.Raw = w.Arg3.Raw, nil
+	}
+	head, err = w.AppendXDR(b)
+	return head, tail, err
+}
+
+// AppendBinary implements encoding.BinaryAppender.
+func (v *BulkReadArgs) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
+
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (v *BulkReadArgs) MarshalBinary() ([]byte, error) { return xdr.Marshal(v) }
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (v *BulkReadArgs) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
+
+// BULKREADArg is the XDR struct BULK_READ_arg.
+type BULKREADArg struct {
+	Raw []byte
+}
+
+// XDRSize returns the length of the XDR encoding of v.
+func (v *BULKREADArg) XDRSize() int { return xdr.SizeBytes(len(v.Raw)) }
+
+// AppendXDR appends the XDR encoding of v to b.
+func (v *BULKREADArg) AppendXDR(b []byte) (_ []byte, err error) {
+	if b, err = xdr.AppendOpaque(b, v.Raw, xdr.Unbounded); err != nil {
+		return nil, xdr.At(err, "Raw")
+	}
+	return b, nil
+}
+
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *BULKREADArg) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if b, err = xdr.ConsumeOpaque(b, s, &v.Raw, xdr.Unbounded); err != nil {
+		return b, xdr.At(err, "Raw")
+	}
+	return b, nil
+}
+
+// AppendBinary implements encoding.BinaryAppender.
+func (v *BULKREADArg) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
+
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (v *BULKREADArg) MarshalBinary() ([]byte, error) { return xdr.Marshal(v) }
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (v *BULKREADArg) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // Netobj is the XDR type netobj, of at most 1024 bytes.
 //

@@ -110,3 +110,25 @@ union one_name switch (int value) {
 case 1:
 	text value;
 };
+
+/* Messages that end in an opaque, which the transport need not copy. */
+struct upload {
+	tiny_text name;
+	opaque data<20001>;
+};
+
+union download switch (color status) {
+case RED:
+	upload file;
+case GREEN:
+	blob other;
+default:
+	void;
+};
+
+program BULK_PROG {
+	version BULK_V1 {
+		download BULK_SWAP(upload) = 1;
+		blob BULK_READ(hop, maybe_int, struct { opaque raw<>; }) = 2;
+	} = 1;
+} = 0x20004507;
