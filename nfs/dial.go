@@ -1,0 +1,115 @@
+package nfs
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/oncrpc/oncrpc/rpc"
+)
+
+// A Dialer holds the options of an [FS]. The zero value works.
+type Dialer struct {
+	// RPC configures the connections. If its Auth is nil, calls claim the user
+	// and groups of this process, or those in the URL. A process that may use a
+	// reserved source port does so even if ReservedPort is not set.
+	RPC rpc.Dialer
+}
+
+// An Export is a directory that a server offers.
+type Export struct {
+	Path string
+	// Clients are the hosts, networks and netgroups that may use it, as the
+	// server spells them. An empty list means all.
+	Clients []string
+}
+
+// Dial is [Dialer.Dial] with the default options.
+func Dial(ctx context.Context, url string) (*FS, error) { return new(Dialer).Dial(ctx, url) }
+
+// DialExport is [Dialer.DialExport] with the default options.
+func DialExport(ctx context.Context, url string) (fsys *FS, name string, err error) {
+	return new(Dialer).DialExport(ctx, url)
+}
+
+// Exports is [Dialer.Exports] with the default options.
+func Exports(ctx context.Context, url string) ([]Export, error) {
+	return new(Dialer).Exports(ctx, url)
+}
+
+// Dial opens the directory at a URL of the form nfs://host[:port]/export/path,
+// finding the export within the path. Options may follow, as in ?uid=7&gid=7:
+//
+//	uid, gid    the identity to claim, in place of this process's
+//	nfsport     the port of NFS, which may also follow the host
+//	mountport   the port of MOUNT; with both ports, rpcbind is not needed
+//	version     3
+//
+// ctx bounds only this call. See [FS.WithContext].
+func (d *Dialer) Dial(ctx context.Context, url string) (*FS, error) {
+	f, name, err := d.DialExport(ctx, url)
+	if err != nil || name == "." {
+		return f, err
+	}
+	export := f.WithContext(ctx)
+	dir, err := export.directory(name)
+	if err != nil {
+		f.Close()
+		return nil, dialError("mount", url, err)
+	}
+	f.root = newRoot(dir, func(ctx context.Context) (handle, error) {
+		return export.WithContext(ctx).directory(name)
+	})
+	return f, nil
+}
+
+// DialExport is like [Dialer.Dial] for a URL whose path may be a file, or may not
+// exist. It opens the whole export, and returns the rest of the path as a name in
+// it, which is "." for the export itself.
+func (d *Dialer) DialExport(ctx context.Context, url string) (fsys *FS, name string, err error) {
+	u, err := parseURL(url)
+	if err != nil {
+		return nil, "", dialError("mount", url, err)
+	}
+	v, top, err := d.mountV3(ctx, u)
+	if err != nil {
+		return nil, "", dialError("mount", url, err)
+	}
+	name = strings.TrimPrefix(strings.TrimPrefix(u.path, path.Join("/", v.export)), "/")
+	return &FS{session: newSession(v), ctx: context.Background(), root: newRoot(top, v.root), owner: true}, cmp.Or(name, "."), nil
+}
+
+// Exports lists the exports of the server in a URL, whose path does not matter.
+func (d *Dialer) Exports(ctx context.Context, url string) ([]Export, error) {
+	u, err := parseURL(url)
+	if err != nil {
+		return nil, dialError("exports", url, err)
+	}
+	mountd, err := d.dialMountd(ctx, u)
+	if err != nil {
+		return nil, dialError("exports", url, err)
+	}
+	defer mountd.Close()
+	exports, err := listExports(ctx, mountd)
+	return exports, dialError("exports", url, err)
+}
+
+// A noted error is a refusal with its likely reason.
+type noted struct {
+	err  error
+	note string
+}
+
+func (e *noted) Error() string { return e.err.Error() + " (" + e.note + ")" }
+func (e *noted) Unwrap() error { return e.err }
+
+// dialError shows a note beside the URL, since os.IsNotExist and os.IsPermission
+// see only an Errno that lies directly in the PathError.
+func dialError(op, url string, err error) error {
+	if e, ok := err.(*noted); ok && refused(e.err) { //nolint:errorlint // only the outermost
+		return &fs.PathError{Op: op, Path: url + " (" + e.note + ")", Err: e.err}
+	}
+	return pathError(op, url, err)
+}

@@ -1,0 +1,119 @@
+package nfs
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// maxCreateRaces is how often OpenFile lets others create and remove its file.
+const maxCreateRaces = 8
+
+// Create opens a file for reading and writing. It empties one that exists, and
+// makes a new one with the permissions 0666, less the umask.
+func (f *FS) Create(name string) (*File, error) {
+	return f.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o666)
+}
+
+// OpenFile opens a file with the flags of [os.OpenFile]. A new file gets the
+// permissions perm, less the umask that the process had when it dialed.
+//
+// O_EXCL is atomic among all clients. O_APPEND is atomic only within this FS, as
+// NFS can write only at a stated offset.
+func (f *FS) OpenFile(name string, flag int, perm fs.FileMode) (file *File, err error) {
+	err = f.retry(func() (err error) {
+		file, err = f.openFile(name, flag, perm)
+		return err
+	})
+	return file, pathError("open", name, err)
+}
+
+// WriteFile replaces the contents of a file, or makes it with the permissions
+// perm, less the umask. When it returns nil, the data is on stable storage.
+func (f *FS) WriteFile(name string, data []byte, perm fs.FileMode) error {
+	file, err := f.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return cmp.Or(err, file.Close())
+}
+
+func accessMode(flag int) (read, write bool) {
+	return flag&os.O_WRONLY == 0, flag&(os.O_WRONLY|os.O_RDWR) != 0
+}
+
+func (f *FS) openFile(name string, flag int, perm fs.FileMode) (*File, error) {
+	var file *node
+	if flag&os.O_CREATE == 0 {
+		p, err := f.find(name, following)
+		if err != nil {
+			return nil, err
+		}
+		file = p.file
+	} else {
+		var made bool
+		var err error
+		if file, made, err = f.create(name, perm&^f.umask, flag&os.O_EXCL != 0); err != nil {
+			return nil, err
+		}
+		if made {
+			return f.newFile(name, file, flag), nil
+		}
+	}
+	read, write := accessMode(flag)
+	if err := f.admit(file, read, write || flag&os.O_TRUNC != 0); err != nil {
+		return nil, err
+	}
+	if flag&os.O_TRUNC != 0 {
+		if err := f.apply(f.ctx, file, change{size: new(int64(0))}); err != nil {
+			return nil, err
+		}
+		file.Size = 0
+	}
+	return f.newFile(name, file, flag), nil
+}
+
+// create finds or makes a file. It tries making it first, which is then one call.
+func (f *FS) create(name string, perm fs.FileMode, exclusive bool) (file *node, made bool, err error) {
+	mode := toParent
+	for range maxCreateRaces {
+		p, err := f.walk(name, mode)
+		switch {
+		case err != nil:
+			return nil, false, err
+		case p.slash:
+			return nil, false, syscall.EISDIR
+		case p.file == nil:
+		case exclusive:
+			return nil, false, syscall.EEXIST
+		case p.file.isDir():
+			return nil, false, syscall.EISDIR
+		default:
+			return p.file, false, nil
+		}
+		created, err := f.proto.create(f.ctx, p.dir, p.name, perm, exclusive)
+		if err == nil {
+			return &created, true, nil
+		}
+		// Any refusal of a blind attempt may only mean that the name exists.
+		raced := err == syscall.EEXIST
+		if !refused(err) || err == syscall.ESTALE || exclusive && raced || !mode.skipLast && !raced {
+			return nil, false, err
+		}
+		mode = walkMode{follow: !exclusive}
+	}
+	return nil, false, syscall.EEXIST
+}
+
+// admit checks that an existing file can be opened.
+func (f *FS) admit(file *node, read, write bool) error {
+	switch {
+	case file.isDir() && write:
+		return syscall.EISDIR
+	case !file.isDir() && !file.Mode.IsRegular():
+		return syscall.ENXIO // NFS gives only the names of devices, pipes and sockets
+	}
+	return f.proto.open(f.ctx, file, read, write)
+}

@@ -1,0 +1,91 @@
+package nfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/oncrpc/oncrpc/portmap"
+	"github.com/oncrpc/oncrpc/rpc"
+)
+
+const reservedPortNote = "the server may demand a source port below 1024, which needs root or CAP_NET_BIND_SERVICE; " +
+	`Linux servers do unless the export has the option "insecure"`
+
+// A service is the connection to one of a server's programs.
+type service struct {
+	*rpc.Client
+	dials    atomic.Uint32 // a call during which this changes may have been sent twice
+	reserved atomic.Bool   // the source port is
+}
+
+// dialService connects to version 3 of a program. With port 0 it asks the
+// portmapper, again at each redial.
+func (d *Dialer) dialService(ctx context.Context, u *location, prog uint32, port uint16) (s *service, err error) {
+	options := d.RPC
+	options.SamePort = true // for the server's cache of replies
+	if options.Auth == nil || u.uid != nil || u.gid != nil {
+		if options.Auth, err = u.credential().Auth(); err != nil {
+			return nil, err
+		}
+	}
+	options.ReservedPort = false
+	fromAnyPort := options.Connector()
+	options.ReservedPort = true
+	fromReservedPort := options.Connector()
+
+	s = new(service)
+	s.Client, err = options.DialFunc(ctx, func(ctx context.Context) (net.Conn, error) {
+		s.dials.Add(1)
+		addr := net.JoinHostPort(u.host, strconv.Itoa(int(port)))
+		if port == 0 {
+			found, err := portmap.Lookup(ctx, "tcp", u.host, prog, 3)
+			if err != nil {
+				return nil, err
+			}
+			addr = found.String()
+		}
+		nc, err := fromReservedPort(ctx, "tcp", addr)
+		_, reachedOut := errors.AsType[*net.OpError](err)
+		if err == nil || d.RPC.ReservedPort || reachedOut && !errors.Is(err, fs.ErrPermission) {
+			s.reserved.Store(true)
+			return nc, err
+		}
+		s.reserved.Store(false)
+		return fromAnyPort(ctx, "tcp", addr)
+	})
+	return s, err
+}
+
+// credential returns the identity to claim. Another one than the process's own
+// gets none of its extra groups.
+func (l *location) credential() rpc.SysCred {
+	cred := rpc.ProcessCred()
+	if l.uid != nil && *l.uid != cred.UID {
+		cred.UID, cred.Groups = *l.uid, nil
+	}
+	if l.gid != nil && *l.gid != cred.GID {
+		cred.GID, cred.Groups = *l.gid, nil
+	}
+	return cred
+}
+
+// explain adds the likely reason to a failure of authentication.
+func (s *service) explain(err error) error {
+	if _, denied := errors.AsType[rpc.AuthStat](err); denied && !s.reserved.Load() {
+		return &noted{err, reservedPortNote}
+	}
+	return err
+}
+
+// explainRefusal adds the likely reason to a refusal of a whole export.
+func (s *service) explainRefusal(err error) error {
+	if (err == syscall.EACCES || err == syscall.EPERM) && !s.reserved.Load() {
+		return &noted{err, reservedPortNote}
+	}
+	return err
+}

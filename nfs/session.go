@@ -1,0 +1,161 @@
+package nfs
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+)
+
+// A session is what all the views of one mounted export share.
+type session struct {
+	proto               protocol
+	readSize, writeSize int
+	umask               fs.FileMode
+
+	closed   atomic.Bool
+	buffered atomic.Int64 // bytes that all files hold, read ahead or not yet stable
+	files    openFiles
+	listings listings
+}
+
+// maxBuffered is the total at which each file makes do with its least window.
+const maxBuffered = 48 << 20
+
+func newSession(p protocol) *session {
+	s := &session{proto: p, umask: processUmask()}
+	s.readSize, s.writeSize = p.transferSizes()
+	return s
+}
+
+func (s *session) crowded() bool { return s.buffered.Load() >= maxBuffered }
+
+// refresh makes file's attributes show what this client has written to it.
+func (s *session) refresh(ctx context.Context, file *node) error {
+	wrote, err := s.files.settle(ctx, file.id())
+	if wrote && err == nil {
+		file.Attr, err = s.proto.getattr(ctx, file.handle)
+	}
+	return err
+}
+
+// apply changes a file's attributes, after the writes that came before.
+func (s *session) apply(ctx context.Context, file *node, c change) error {
+	if c.size != nil && *c.size < 0 {
+		return syscall.EINVAL
+	}
+	if _, err := s.files.settle(ctx, file.id()); err != nil {
+		return err
+	}
+	defer s.files.changed(file.id())
+	return s.proto.setattr(ctx, file.handle, c)
+}
+
+// openFiles keeps buffering invisible within a session: whatever looks at a file
+// first sends what has been written to it, through whichever File.
+type openFiles struct {
+	mu      sync.Mutex
+	byID    map[fileID]*inode
+	writers atomic.Int32
+}
+
+// An inode is what the Files of one file share.
+type inode struct {
+	refs      int                       // guarded by openFiles.mu
+	writers   atomic.Pointer[[]*writer] // replaced under openFiles.mu
+	changes   atomic.Uint64             // counts writes and changes of attributes
+	appending sync.Mutex
+}
+
+// open registers a File and its writer, which may be nil.
+func (o *openFiles) open(id fileID, w *writer) *inode {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	n := o.byID[id]
+	if n == nil {
+		if o.byID == nil {
+			o.byID = make(map[fileID]*inode)
+		}
+		n = new(inode)
+		o.byID[id] = n
+	}
+	if n.refs++; w != nil {
+		n.writers.Store(new(append(slices.Clone(n.allWriters()), w)))
+		o.writers.Add(1)
+	}
+	return n
+}
+
+func (o *openFiles) close(id fileID, w *writer) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	n := o.byID[id]
+	if w != nil {
+		n.writers.Store(new(slices.DeleteFunc(slices.Clone(n.allWriters()), func(other *writer) bool { return other == w })))
+		o.writers.Add(-1)
+	}
+	if n.refs--; n.refs == 0 {
+		delete(o.byID, id)
+	}
+}
+
+func (o *openFiles) find(id fileID) *inode {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.byID[id]
+}
+
+func (o *openFiles) writing(id fileID) bool {
+	return o.writers.Load() > 0 && len(o.find(id).allWriters()) > 0
+}
+
+// settle is [inode.settle] for a file that may not be open, and reports whether
+// it is open for writing.
+func (o *openFiles) settle(ctx context.Context, id fileID) (bool, error) {
+	if !o.writing(id) {
+		return false, nil
+	}
+	return true, o.find(id).settle(ctx)
+}
+
+func (o *openFiles) changed(id fileID) {
+	if n := o.find(id); n != nil {
+		n.changes.Add(1)
+	}
+}
+
+func (o *openFiles) syncAll(ctx context.Context) (err error) {
+	var all []*writer
+	o.mu.Lock()
+	for _, n := range o.byID {
+		all = append(all, n.allWriters()...)
+	}
+	o.mu.Unlock()
+	for _, w := range all {
+		err = cmp.Or(err, pathError("sync", w.name, w.sync(ctx)))
+	}
+	return err
+}
+
+func (n *inode) allWriters() []*writer {
+	if n != nil {
+		if writers := n.writers.Load(); writers != nil {
+			return *writers
+		}
+	}
+	return nil
+}
+
+// settle syncs the file's writers, and fails only if ctx ends. Each writer keeps
+// its own failure for its own File.
+func (n *inode) settle(ctx context.Context) error {
+	for _, w := range n.allWriters() {
+		if w.sync(ctx) != nil && ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
