@@ -26,6 +26,9 @@ func (c *conn) admit(p *pace) (began time.Duration, reading bool, err error) {
 			return 0, reading, err
 		}
 	}
+	if (c.load.running > 0 || reading && c.turn.arrived > 1) && !c.shared.Load() {
+		c.shared.Store(true)
+	}
 	c.load.running++
 	began = now()
 	c.load.lastActive = began

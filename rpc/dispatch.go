@@ -143,7 +143,7 @@ func (c *conn) run(j *job, args any, size int) (reading bool) {
 		reading = c.finish(p, returned)
 	}()
 	result, err := c.server.invoke(j.req, args)
-	h.pace.note(now() - began)
+	h.pace.note(now()-began, c.shared.Load())
 	p, returned = c.reply(j, result, err), true
 	return
 }

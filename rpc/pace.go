@@ -9,7 +9,10 @@ import (
 const (
 	slowRun           = 50 * time.Microsecond
 	quickRunsToInline = 8
-	quickRunsToTrust  = 4096
+	quickRunsToTrust  = 64
+	// The same after a long run on a connection whose calls overlap, where it may
+	// have held up others.
+	quickRunsToRedeem = 4096
 )
 
 // A pace is what a handler's past runs say about its next one. Quick runs count
@@ -22,10 +25,13 @@ type pace struct {
 	doubted atomic.Int32
 }
 
-func (p *pace) note(took time.Duration) {
-	if took >= watchInterval {
-		p.doubted.Store(quickRunsToTrust)
-	} else if p.doubted.Load() > 0 {
+func (p *pace) note(took time.Duration, shared bool) {
+	switch doubted := p.doubted.Load(); {
+	case took >= watchInterval && shared:
+		p.doubted.Store(quickRunsToRedeem)
+	case took >= watchInterval:
+		p.doubted.Store(max(doubted, quickRunsToTrust))
+	case doubted > 0:
 		p.doubted.Add(-1)
 	}
 	if took >= slowRun {

@@ -182,11 +182,11 @@ func TestSlowHandlersDoNotBlockOthers(t *testing.T) {
 
 func TestPace(t *testing.T) {
 	var p pace
-	if p.note(slowRun); p.slow.Load() <= 0 {
+	if p.note(slowRun, false); p.slow.Load() <= 0 {
 		t.Error("a slow run is not noticed")
 	}
 	for range quickRunsToInline {
-		p.note(time.Microsecond)
+		p.note(time.Microsecond, false)
 	}
 	if p.slow.Load() > 0 {
 		t.Error("quick runs do not make up for it")
