@@ -47,7 +47,7 @@ type conn struct {
 	closed    atomic.Bool
 	closeOnce sync.Once
 	answered  atomic.Bool  // some reply has arrived
-	shared atomic.Bool // incoming calls have overlapped
+	shared    atomic.Bool  // incoming calls have overlapped
 	waking    atomic.Int32 // callers that have their reply and have not run yet
 	reader    func()       // c.read, bound once so that starting it allocates nothing
 	writer    func()       // c.drain, likewise

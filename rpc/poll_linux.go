@@ -15,11 +15,18 @@ import (
 //
 //   - A socket polls only while no other socket of the process is being read.
 //   - It pays for each miss from a credit that hits and ordinary waits refill.
-//   - Before each try it yields the processor, which the peer may need. If it does
-//     not get it back soon, the machine is busy, and the whole process stops
-//     polling for a while.
+//   - After spinFor it yields the processor before each try. If it does not get it
+//     back soon, the machine is busy, and the whole process stops polling for a
+//     while.
+//
+// Spinning keeps failing if the peer needs this very processor. The next waits
+// then yield from the start.
 const (
 	pollFor = 50 * time.Microsecond
+	spinFor = 15 * time.Microsecond
+
+	maxFailedSpins = 3 // in a row
+	yieldingWaits  = 128
 
 	missCost  = 512 // an ordinary wait earns 1
 	hitCredit = 16
@@ -46,12 +53,16 @@ type poller struct {
 	began  time.Duration // when the polling in this wait began, or 0
 	debt   int           // maxCredit less the credit
 	waits  uint
+
+	yielded     bool // in this wait
+	failedSpins int
+	yielding    int // waits left that do not spin
 }
 
 // begin starts a wait.
 func (p *poller) begin(fd uintptr, wanted bool) {
 	p.active, p.began = wanted && p.debt <= maxCredit-missCost, 0
-	p.debt = max(p.debt-1, 0)
+	p.debt, p.yielding, p.yielded = max(p.debt-1, 0), max(p.yielding-1, 0), false
 	if polling.lastSocket.Load() != fd {
 		polling.lastSocket.Store(fd)
 		p.active = false
@@ -59,7 +70,9 @@ func (p *poller) begin(fd uintptr, wanted bool) {
 	if p.waits++; p.waits%breakEvery == 0 && runtime.GOMAXPROCS(0) == 1 {
 		p.active = false
 	}
-	p.again() // the peer has hardly had time, so a read now would be in vain
+	if p.yielding > 0 {
+		p.again() // the peer has not run yet, so a read now would be in vain
+	}
 }
 
 // again reports whether to try the socket once more.
@@ -78,7 +91,15 @@ func (p *poller) again() bool {
 		p.active, p.debt = false, p.debt+missCost
 		return false
 	}
-	p.active = yieldBriefly(t)
+	if p.yielding == 0 && !p.yielded {
+		if t-p.began < spinFor {
+			return true
+		}
+		if p.failedSpins++; p.failedSpins >= maxFailedSpins {
+			p.yielding = yieldingWaits
+		}
+	}
+	p.active, p.yielded = yieldBriefly(t), true
 	return true
 }
 
@@ -86,6 +107,9 @@ func (p *poller) again() bool {
 func (p *poller) end() {
 	if p.active && p.began != 0 {
 		p.debt = max(p.debt-hitCredit, 0)
+		if !p.yielded {
+			p.failedSpins = 0
+		}
 	}
 }
 
