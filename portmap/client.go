@@ -73,6 +73,9 @@ func List(ctx context.Context, network, host string) ([]Mapping, error) {
 		}
 		defer c.Close()
 		table, _, err := dump(ctx, c)
+		if errors.Is(err, rpc.AuthTooWeak) && strings.HasPrefix(network, "udp") {
+			err = fmt.Errorf("refused over UDP, so try TCP: %w", err)
+		}
 		return table, err
 	})
 	if err != nil {

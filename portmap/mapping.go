@@ -20,7 +20,23 @@ type Mapping struct {
 	Owner      string // "superuser", a user ID or "unknown"; set by the portmapper
 }
 
-const netidLocal = "local"
+const (
+	netidLocal   = "local"
+	superuser    = "superuser"
+	unknownOwner = "unknown"
+)
+
+// A slot is a place in the table, which holds one address.
+type slot struct {
+	prog, vers uint32
+	netid      string
+}
+
+func (m Mapping) slot() slot { return slot{m.Prog, m.Vers, m.Netid} }
+
+func (s slot) String() string {
+	return fmt.Sprintf("program %d version %d on %q", s.prog, s.vers, s.netid)
+}
 
 // Mappings returns a mapping for each program at each address of a TCP, UDP or
 // Unix listener. The address [::] also stands for IPv4, as Go's "tcp" and "udp"
@@ -95,6 +111,24 @@ func netidOf(addr net.Addr) string {
 	}
 }
 
+// A transport describes a netid as GETADDRLIST does.
+type transport struct {
+	family, proto string
+	semantics     uint32
+}
+
+var transports = map[string]transport{
+	"tcp":      {"inet", "tcp", rpcb.NC_TPI_COTS_ORD},
+	"udp":      {"inet", "udp", rpcb.NC_TPI_CLTS},
+	"tcp6":     {"inet6", "tcp", rpcb.NC_TPI_COTS_ORD},
+	"udp6":     {"inet6", "udp", rpcb.NC_TPI_CLTS},
+	netidLocal: {"loopback", "-", rpcb.NC_TPI_COTS_ORD},
+	"unix":     {"loopback", "-", rpcb.NC_TPI_COTS_ORD},
+}
+
+// overIP reports whether netid is TCP or UDP.
+func overIP(netid string) bool { return strings.HasPrefix(transports[netid].family, "inet") }
+
 // protocols maps the netids that version 2 can express to its protocol numbers.
 var protocols = map[string]uint32{"tcp": rpcb.IPPROTO_TCP, "udp": rpcb.IPPROTO_UDP}
 
@@ -116,8 +150,3 @@ func (m Mapping) toV2() (rpcb.Mapping, bool) {
 	ap, err := ParseAddr(m.Addr)
 	return rpcb.Mapping{Prog: m.Prog, Vers: m.Vers, Prot: prot, Port: uint32(ap.Port())}, ok && err == nil
 }
-
-const (
-	superuser    = "superuser"
-	unknownOwner = "unknown"
-)

@@ -72,17 +72,19 @@ func dump(ctx context.Context, c rpc.Caller) (table []Mapping, vers uint32, err 
 	return table, rpcb.PMAP_VERS, err
 }
 
-// change calls SET or UNSET, which have the same numbers in all versions, and
-// reports whether the portmapper agreed.
-func change(ctx context.Context, c rpc.Caller, vers, num uint32, m Mapping) (bool, error) {
-	name := map[uint32]string{rpcb.RPCBPROC_SET: "SET", rpcb.RPCBPROC_UNSET: "UNSET"}[num]
-	call := rpc.Call{Prog: rpcb.RPCBPROG, Vers: vers, Num: num, Name: name, Args: (*rpcb.Rpcb)(&m)}
+// setOrUnset calls one of the two, which have the same numbers in all versions.
+func setOrUnset(ctx context.Context, c rpc.Caller, vers, num uint32, m Mapping) error {
+	call := rpc.Call{Prog: rpcb.RPCBPROG, Vers: vers, Num: num, Name: "SET", Args: (*rpcb.Rpcb)(&m)}
+	if num == rpcb.RPCBPROC_UNSET {
+		call.Name = "UNSET"
+	}
 	if vers == rpcb.PMAP_VERS {
 		old, _ := m.toV2()
 		call.Args = &old
 	}
-	var agreed bool
-	call.Result = &agreed
 	err := c.Invoke(ctx, call)
-	return agreed, err
+	if errors.Is(err, rpc.AuthTooWeak) {
+		err = fmt.Errorf("only a portmapper on this machine takes registrations: %w", err)
+	}
+	return err
 }

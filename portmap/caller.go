@@ -1,0 +1,103 @@
+package portmap
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"strconv"
+
+	"github.com/oncrpc/oncrpc/rpc"
+	"github.com/oncrpc/oncrpc/xdr"
+)
+
+// A caller is the sender of a call to the portmapper.
+type caller struct {
+	*rpc.Request
+	addr  netip.AddrPort // invalid on a Unix socket
+	local bool
+}
+
+func callerOf(ctx context.Context) caller {
+	c := caller{Request: rpc.RequestFrom(ctx)}
+	c.addr = addrPort(c.RemoteAddr())
+	c.local = c.addr.Addr().IsLoopback() || !c.addr.IsValid() && c.netid() == netidLocal
+	return c
+}
+
+// netid names the transport that the call came on.
+func (c caller) netid() string {
+	if c.addr.IsValid() {
+		return netidOf(c.RemoteAddr()) // one socket may serve both IP versions
+	}
+	return netidOf(c.LocalAddr())
+}
+
+// user names a local caller by what the system says of it.
+func (c caller) user() string {
+	if c.addr.IsValid() && c.addr.Port() < 1024 {
+		return superuser
+	}
+	uid, ok := peerUID(c.Conn())
+	switch {
+	case !ok:
+		return unknownOwner
+	case uid == 0:
+		return superuser
+	}
+	return strconv.FormatUint(uint64(uid), 10)
+}
+
+// peerUID returns the user at the other end of a Unix socket.
+func peerUID(nc net.Conn) (uid uint32, ok bool) {
+	socket, ok := nc.(*net.UnixConn)
+	if !ok {
+		return 0, false
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil || raw.Control(func(fd uintptr) { uid, err = socketUID(int(fd)) }) != nil {
+		return 0, false
+	}
+	return uid, err == nil
+}
+
+// reach returns m's address as the caller can use it, or "" if it cannot.
+func (c caller) reach(m Mapping) string {
+	if !overIP(m.Netid) || !c.addr.IsValid() {
+		return m.Addr
+	}
+	ap, _ := ParseAddr(m.Addr) // the table has checked it
+	switch ip := ap.Addr().Unmap(); {
+	case ip.IsLoopback() && !c.local:
+		return ""
+	case ip.IsUnspecified():
+		if called := c.called(); called.IsValid() {
+			return FormatAddr(netip.AddrPortFrom(called, ap.Port()))
+		}
+	}
+	return m.Addr
+}
+
+// called returns the address at which the caller reaches this machine.
+func (c caller) called() netip.Addr {
+	ip := addrPort(c.LocalAddr()).Addr()
+	if !ip.IsUnspecified() && !ip.IsMulticast() {
+		return ip
+	}
+	// Connecting a UDP socket sends nothing, and makes the system pick a route.
+	route, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(c.addr))
+	if err != nil {
+		return netip.Addr{}
+	}
+	defer route.Close()
+	return addrPort(route.LocalAddr()).Addr()
+}
+
+// amplifies reports whether a reply would be larger than the smallest call with
+// these arguments. Both are values that package xdr can encode.
+func amplifies(args, result any) bool {
+	const callHeader, replyHeader = 40, 24
+	var scratch [256]byte
+	in, _ := xdr.Append(scratch[:0], args)
+	out, err := xdr.Append(scratch[:0], result)
+	return err != nil || replyHeader+len(out) > callHeader+len(in)
+}
