@@ -10,69 +10,47 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
-	"regexp"
 	"runtime/pprof"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/oncrpc/oncrpc/bench/internal/codec"
 	"github.com/oncrpc/oncrpc/bench/internal/report"
 	"github.com/oncrpc/oncrpc/bench/internal/result"
+	"github.com/oncrpc/oncrpc/bench/internal/trip"
 )
 
-type options struct {
-	rows, impls *regexp.Regexp
-	quick       bool
-	samples     int
-	stretch     time.Duration
-	summary     bool
-	benchstat   string
-	profile     string
-}
-
-func parseFlags() (o options) {
-	pattern := func(name, usage string, re **regexp.Regexp) {
-		flag.Func(name, usage, func(text string) (err error) {
-			*re, err = regexp.Compile(text)
-			return err
-		})
-	}
-	pattern("run", "measure only the rows that match `regexp`, such as codec/ints20/encode", &o.rows)
-	pattern("impl", "measure only the implementations that match `regexp`", &o.impls)
-	flag.BoolVar(&o.quick, "quick", false, "take fewer and shorter samples")
-	flag.IntVar(&o.samples, "samples", 0, "take `n` samples of each figure, in place of the default")
-	flag.DurationVar(&o.stretch, "time", 0, "the length of each sample, in place of the default")
-	flag.BoolVar(&o.summary, "summary", false, "print only the targets that were missed")
-	flag.StringVar(&o.benchstat, "benchstat", "", "write every sample to `file`, for benchstat")
-	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile to `file`")
-	flag.Parse()
-	if flag.NArg() > 0 || o.samples < 0 || o.stretch < 0 {
-		fmt.Fprintln(os.Stderr, "bench takes only flags, and none that is negative")
-		flag.Usage()
-		os.Exit(2)
-	}
-	return o
-}
-
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, parseFlags())
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, o options) error {
-	dir, err := os.MkdirTemp("", "bench")
+// A pace is how many samples a figure has, and how long each takes.
+type pace struct {
+	samples int
+	stretch time.Duration
+}
+
+// The paces of codecs and of calls, by whether the run is quick.
+var (
+	codecPace = map[bool]pace{false: {9, 4 * time.Millisecond}, true: {5, 1200 * time.Microsecond}}
+	tripPace  = map[bool]pace{false: {7, 70 * time.Millisecond}, true: {3, 20 * time.Millisecond}}
+)
+
+func run(ctx context.Context, args []string, out, progress io.Writer) error {
+	o, err := parseFlags(args)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
 	if o.profile != "" {
 		f, err := os.Create(o.profile)
 		if err != nil {
@@ -84,28 +62,54 @@ func run(ctx context.Context, o options) error {
 		}
 		defer pprof.StopCPUProfile()
 	}
+	if o.worker != "" {
+		trip.Worker(o.worker)
+		return nil
+	}
+	dir, err := os.MkdirTemp("", "bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
 	var skipped []string
 	start := time.Now()
-	plan := &result.Plan{
-		Rows: o.rows, Impls: o.impls, Samples: 9, Stretch: 6 * time.Millisecond,
-		Progress: func(text string) { fmt.Fprintf(os.Stderr, "%4.0fs %s\n", time.Since(start).Seconds(), text) },
-		Skipped: func(text string) {
-			if !slices.Contains(skipped, text) {
-				skipped = append(skipped, text)
-			}
-		},
+	plan := func(paces map[bool]pace) *result.Plan {
+		return &result.Plan{
+			Rows: o.rows, Impls: o.impls, Profile: o.profile,
+			Samples: cmp.Or(int(o.samples), paces[o.quick].samples), Stretch: cmp.Or(o.stretch, paces[o.quick].stretch),
+			Progress: func(text string) { fmt.Fprintf(progress, "%4.0fs %s\n", time.Since(start).Seconds(), text) },
+			Skipped: func(text string) {
+				if !slices.Contains(skipped, text) {
+					skipped = append(skipped, text)
+					fmt.Fprintln(progress, "skipping", text)
+				}
+			},
+		}
 	}
-	if o.quick {
-		plan.Samples, plan.Stretch = 5, 1500*time.Microsecond
+	if o.serve != nil {
+		return trip.Serve(ctx, plan(tripPace), dir, *o.serve)
 	}
-	plan.Samples, plan.Stretch = cmp.Or(o.samples, plan.Samples), cmp.Or(o.stretch, plan.Stretch)
-	rows, err := codec.Run(ctx, plan, dir)
+
+	var rows, more []*result.Row
+	if o.connect == nil {
+		rows, err = codec.Run(ctx, plan(codecPace), dir)
+	}
+	if err == nil {
+		more, err = trip.Run(ctx, plan(tripPace), dir, o.connect)
+		rows = append(rows, more...)
+	}
+	if len(rows) == 0 {
+		return cmp.Or(err, errors.New("nothing was measured: check -run and -impl"))
+	}
+
+	// What was measured before a failure is still shown.
 	if !o.summary {
-		err = errors.Join(err, report.Table(os.Stdout, rows))
+		err = errors.Join(err, report.Table(out, rows))
 	}
-	err = errors.Join(err, report.Summary(os.Stdout, rows))
+	err = errors.Join(err, report.Summary(out, rows))
 	for _, text := range skipped {
-		fmt.Println("skipped", text)
+		fmt.Fprintln(out, "skipped", text)
 	}
 	if o.benchstat != "" {
 		err = errors.Join(err, os.WriteFile(o.benchstat, report.Benchstat(rows), 0o666))

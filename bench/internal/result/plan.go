@@ -12,6 +12,7 @@ type Plan struct {
 
 	Samples int           // of each cell
 	Stretch time.Duration // of each sample
+	Profile string        // if set, other processes of ours write CPU profiles to this name plus a suffix
 
 	// Progress is told of each step before it starts, and Skipped of what
 	// cannot be measured on this machine.

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package trip
+
+func allowedCPUs() []int { return nil }
