@@ -6,11 +6,12 @@ import (
 
 	"github.com/oncrpc/oncrpc/bench/internal/result"
 	"github.com/oncrpc/oncrpc/bench/internal/tirpc"
+	"github.com/oncrpc/oncrpc/internal/peer"
 )
 
 // startC adds libtirpc's codecs for the messages, if this machine can build
 // them. generate runs C rpcgen.
-func (s *session) startC(dir string, generate func(*tirpc.C) error, messages []message) error {
+func (s *session) startC(dir string, generate func(*peer.C) error, messages []message) error {
 	c := tirpc.Open(s.ctx, s.plan, dir)
 	if c == nil {
 		return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncrpc/oncrpc/bench/internal/result"
 	"github.com/oncrpc/oncrpc/bench/internal/spec"
+	"github.com/oncrpc/oncrpc/internal/peer"
 )
 
 // Name is the name of the implementation.
@@ -19,14 +20,14 @@ var sources embed.FS
 
 // Open returns a new build directory under dir. It returns nil if the plan leaves
 // libtirpc out, or after telling the plan what this machine lacks.
-func Open(ctx context.Context, plan *result.Plan, dir string) *C {
+func Open(ctx context.Context, plan *result.Plan, dir string) *peer.C {
 	if !plan.WantsImpl(Name) {
 		return nil
 	}
-	var c *C
+	var c *peer.C
 	dir, err := os.MkdirTemp(dir, "c")
 	if err == nil {
-		c, err = openC(ctx, dir)
+		c, err = peer.OpenC(ctx, dir)
 	}
 	if err != nil {
 		plan.Skipped(Name + ": " + err.Error())
@@ -37,7 +38,7 @@ func Open(ctx context.Context, plan *result.Plan, dir string) *C {
 }
 
 // OwnSpec leaves C rpcgen's output for the benchmark's messages in c.
-func OwnSpec(c *C) error {
+func OwnSpec(c *peer.C) error {
 	if err := c.WriteFile("spec.x", []byte(spec.Messages+spec.Floats)); err != nil {
 		return err
 	}
@@ -46,7 +47,7 @@ func OwnSpec(c *C) error {
 
 // Build compiles c/name.c, and returns its paths as linked with the shared
 // libtirpc and with the static one. Neither is always the faster.
-func Build(plan *result.Plan, c *C, name string) ([]string, error) {
+func Build(plan *result.Plan, c *peer.C, name string) ([]string, error) {
 	for _, file := range []string{name + ".c", "usage.h"} {
 		text, err := sources.ReadFile("c/" + file)
 		if err := errors.Join(err, c.WriteFile(file, text)); err != nil {

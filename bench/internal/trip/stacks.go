@@ -35,7 +35,8 @@ type stack struct {
 // A binder returns one caller's function, which calls with args and fills in res.
 type binder func(args, res any) (call func() error, err error)
 
-func overTCP(s scenario) bool { return s.network == "tcp" }
+// quietTCP keeps a stack out of the busy rows, which are slow to measure.
+func quietTCP(s scenario) bool { return s.network == "tcp" && s.load != busy }
 
 // stacks is in the order of the ports that [Serve] uses.
 var stacks = []stack{
@@ -46,11 +47,11 @@ var stacks = []stack{
 	blocking(),
 	{name: tirpc.Name, role: result.Peer, build: 0},
 	{name: tirpc.Name, role: result.Peer, build: 1},
-	{name: "willscott", role: result.Peer, joins: overTCP, serve: serveBuildbarn, dial: dialWillscott},
-	{name: "net.rpc", role: result.Reference, joins: overTCP, serve: serveNetRPC, dial: dialNetRPC},
-	{name: "grpc-go", role: result.Reference, joins: overTCP, serve: serveGRPC, dial: dialGRPC},
+	{name: "willscott", role: result.Peer, joins: quietTCP, serve: serveBuildbarn, dial: dialWillscott},
+	{name: "net.rpc", role: result.Reference, joins: quietTCP, serve: serveNetRPC, dial: dialNetRPC},
+	{name: "grpc-go", role: result.Reference, joins: quietTCP, serve: serveGRPC, dial: dialGRPC},
 	{name: "net.Conn", role: result.Floor, serve: serveRaw, servePacket: serveRawPacket, dial: dialRaw},
-	{name: implStream, role: result.Floor, joins: func(s scenario) bool { return s.bulk() }, serve: serveRaw, dial: dialStream},
+	{name: implStream, role: result.Floor, joins: func(s scenario) bool { return s.bulk() && s.load == idle }, serve: serveRaw, dial: dialStream},
 }
 
 func ours(name string, role result.Role, s *rpc.Server, dial func(network, addr string) (*rpc.Client, error), joins func(scenario) bool) stack {

@@ -158,7 +158,11 @@ func (l *launcher) measure(plan *result.Plan, sc scenario, row *result.Row, remo
 		}
 		pairs, row.Cells = append(pairs, p), append(row.Cells, &result.Cell{Impl: s.name, Role: s.role})
 	}
-	return plan.Interleave(row, func(i int) (result.Sample, error) { return pairs[i].sample(plan.Stretch) })
+	stretch := plan.Stretch
+	if sc.load == busy {
+		stretch = stretch * 3 / 2 // to span more of the scheduler's turns
+	}
+	return plan.Interleave(row, func(i int) (result.Sample, error) { return pairs[i].sample(stretch) })
 }
 
 // Run measures the group rpc, and builds in dir. Given the address of running

@@ -143,7 +143,7 @@ static const char *dial(int udp, struct addrinfo *a)
 			return clnt_spcreateerror("create");
 		if (udp) {
 			clnt_control(c->client, CLSET_CONNECT, (char *)&on);
-			clnt_control(c->client, CLSET_RETRY_TIMEOUT, (char *)&(struct timeval){1, 0});
+			clnt_control(c->client, CLSET_RETRY_TIMEOUT, (char *)&((struct timeval){1, 0}));
 		} else {
 			setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 		}
