@@ -45,7 +45,7 @@ func (g *generator) decodeStep(s step) {
 		g.tryDecode(s.at, "@xdr.ConsumeFixedOpaque(b, s, %s[:])", s.at.operand())
 	case opBytes:
 		family := "@xdr.Consume"
-		if g.Specialize && s.typ.Kind == schema.String {
+		if g.Specialize {
 			family = "@specialized.Consume"
 		}
 		g.tryDecode(s.at, family+"%s(b, s, %s, %s)", primitives[s.typ.Kind], basicAddress(s), g.bound(s.typ))
@@ -71,12 +71,7 @@ func (g *generator) decodeStep(s step) {
 		held := slices.DeleteFunc(slices.Clone(s.arms), func(a arm) bool { return a.Type.Kind == schema.Void })
 		g.cases(s, func(a arm) { g.decodeArm(s, a, held) }, func() { g.line("return b, %s", g.noArm(s)) })
 	case opRun:
-		g.decodeRun(s, g.describe(s.body), func() {
-			if len(s.body) > 1 {
-				g.line("_ = b[%d]", s.shape.Size-1)
-			}
-			g.get(s.body, window{})
-		})
+		g.decodeRun(s, g.describe(s.body))
 	}
 }
 

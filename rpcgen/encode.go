@@ -41,7 +41,7 @@ func (g *generator) encodeMethods(d *schema.Def, plan []step) {
 }
 
 func (g *generator) encode(steps []step) {
-	steps = withFlags(steps)
+	steps = g.withWords(steps)
 	if g.Specialize {
 		steps = gather(steps)
 	}
@@ -50,13 +50,16 @@ func (g *generator) encode(steps []step) {
 	}
 }
 
-// withFlags adds the flags before optional data and after lists, which to an
-// encoder are bools like any other.
-func withFlags(steps []step) []step {
+// withWords adds the flags before optional data and after lists, which to an
+// encoder are bools like any other. A specialized encoder treats the length of
+// an array so too, and checks its bound afterwards.
+func (g *generator) withWords(steps []step) []step {
 	var out []step
 	for _, s := range steps {
 		if s.op == opOptional {
 			out = append(out, flag(s.at.value()+" != nil"))
+		} else if s.op == opArray && g.Specialize {
+			out = append(out, word(schema.Int32, "len("+s.at.value()+")"))
 		}
 		out = append(out, s)
 		if s.typ != nil && s.typ.Kind == schema.List {
@@ -66,8 +69,10 @@ func withFlags(steps []step) []step {
 	return out
 }
 
-func flag(value string) step {
-	return step{op: opScalar, at: place{expr: value}, typ: &schema.Type{Kind: schema.Bool}, shape: schema.Shape{Fixed: true, Size: 4}}
+func flag(value string) step { return word(schema.Bool, value) }
+
+func word(kind schema.Kind, value string) step {
+	return step{op: opScalar, at: place{expr: value}, typ: &schema.Type{Kind: kind}, shape: schema.Shape{Fixed: true, Size: 4}}
 }
 
 func (g *generator) encodeStep(s step) {
@@ -87,7 +92,11 @@ func (g *generator) encodeStep(s step) {
 	case opRepeat:
 		g.loop(s, g.encode)
 	case opArray:
-		g.tryEncode(s.at, family+"Count(b, len(%s), %s)", s.at.value(), g.bound(s.typ))
+		if n, bound := "len("+s.at.value()+")", g.bound(s.typ); g.Specialize {
+			g.line("if uint64(%s) > %s {\nreturn nil, %s\n}", n, bound, g.located(g.use("@xdr.TooLong(")+n+", "+bound+")", s.at))
+		} else {
+			g.tryEncode(s.at, "@xdr.AppendCount(b, %s, %s)", n, bound)
+		}
 		g.loop(s, g.encode)
 	case opVector:
 		g.tryEncode(s.at, "@specialized.FillArray(b, %s, %s, %d)", s.at.value(), g.bound(s.typ), s.shape.Word)

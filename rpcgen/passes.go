@@ -7,7 +7,7 @@ import (
 // Inlining trades code size for calls. The budgets are in the units of cost.
 const (
 	inlineBudget     = 5  // for a type that is coded once
-	loopInlineBudget = 20 // for a type in a loop, where the call would be repeated
+	loopInlineBudget = 32 // for a type in a loop, where the call would be repeated
 	maxUnroll        = 4  // elements of a fixed array that get a statement each
 )
 

@@ -57,6 +57,10 @@ func (g *generator) walk(steps []step, w window, skip func(step) bool, f func(st
 	}
 }
 
+// Up to maxTinySize, clearing the bytes before they are written costs nothing,
+// and makes AppendXDR simple enough for the compiler to inline.
+const maxTinySize = 16
+
 // fixedMethods prints the specialized codec of a type of fixed size.
 func (g *generator) fixedMethods(d *schema.Def, plan []step) {
 	name, size := g.ref(d), g.names.As(d, naming.Size)
@@ -76,7 +80,12 @@ func (g *generator) fixedMethods(d *schema.Def, plan []step) {
 
 	g.appendDoc()
 	g.line("func (v *%s) AppendXDR(b []byte) ([]byte, error) {", name)
-	g.line("b, room := @specialized.Extend(b, %s)\nv.PutXDR((*[%[1]s]byte)(room))\nreturn b, nil\n}", size)
+	if run.shape.Size <= maxTinySize {
+		g.line("b = append(b, make([]byte, %s)...)\nv.PutXDR((*[%[1]s]byte)(b[len(b)-%[1]s:]))", size)
+	} else {
+		g.line("b, room := @specialized.Extend(b, %s)\nv.PutXDR((*[%[1]s]byte)(room))", size)
+	}
+	g.line("return b, nil\n}")
 
 	fields := g.describe(run.body)
 	if d.Type.Kind == schema.Struct && len(plan) > 0 {
@@ -85,7 +94,7 @@ func (g *generator) fixedMethods(d *schema.Def, plan []step) {
 	}
 	g.consumeHead(d)
 	if len(plan) > 0 {
-		g.decodeRun(run, fields, func() { g.line("v.GetXDR((*[%s]byte)(b))", size) })
+		g.decodeRun(run, fields)
 	}
 	g.line("return b, nil\n}")
 }
@@ -157,16 +166,19 @@ func opaqueLength(s step) int {
 	return int(s.typ.Len.N)
 }
 
-// decodeRun prints the length check of a run, what get prints, and the checks
-// of strict decoding.
-func (g *generator) decodeRun(run step, fields string, get func()) {
+// decodeRun prints the length check of a run, its parts, and the checks of
+// strict decoding.
+func (g *generator) decodeRun(run step, fields string) {
 	size, indexes := run.shape.Size, ""
 	for _, i := range run.at.indexes {
 		indexes += ", " + i
 	}
 	g.line("if len(b) < %d {", size)
 	g.line("if b, err = @specialized.Need(b, s, %d, %s%s); err != nil {\nreturn b, err\n}\n}", size, fields, indexes)
-	get()
+	if len(run.body) > 1 {
+		g.line("_ = b[%d] // spares the parts their bounds checks", size-1)
+	}
+	g.get(run.body, window{})
 	if run.shape.Checked {
 		g.line("if s.Strict() {")
 		g.walk(run.body, window{}, func(s step) bool { return !s.shape.Checked }, g.check)

@@ -55,26 +55,50 @@ func allocNumbers(s *xdr.State, size int) unsafe.Pointer {
 
 // ConsumeString is [xdr.ConsumeString] with small strings sharing a slab.
 func ConsumeString(b []byte, s *xdr.State, v *string, bound uint32) (rest []byte, err error) {
-	if len(b) < 4 || s.Strict() {
+	n := shortLength(b, bound)
+	if n == 0 && len(b) >= 4 && [4]byte(b) == [4]byte{} {
+		*v = ""
+		return b[4:], nil
+	} else if n == 0 || s.Strict() || !s.Spend(uint64(n)) {
 		return xdr.ConsumeString(b, s, v, bound)
 	}
-	n := binary.BigEndian.Uint32(b)
-	size := 4 + (uint64(n)+3)&^3
-	if n == 0 || n > min(bound, maxSharedString) || size > uint64(len(b)) || !s.Spend(uint64(n)) {
-		return xdr.ConsumeString(b, s, v, bound)
-	}
-	room := s.Carve(int(n))
+	room := s.Carve(n)
 	if room == nil {
-		room = s.Alloc(int(n), len(b))
+		room = s.Alloc(n, len(b))
 	}
-	if n <= maxShortCopy {
-		copyShort(data(room), unsafe.Add(data(b), 4), int(n))
+	if n <= blockSize && cap(room) >= blockSize && len(b) >= 4+blockSize {
+		copyBlock(data(room), unsafe.Add(data(b), 4))
 	} else {
 		copy(room, b[4:])
 	}
-	*v = *(*string)(unsafe.Pointer(&room))
-	return b[size:], nil
+	*v = unsafe.String(&room[0], n)
+	return b[xdr.SizeBytes(n):], nil
 }
 
-// A longer string is worth an allocation of its own, which is not cleared first.
-const maxSharedString = 512
+// ConsumeOpaque is [xdr.ConsumeOpaque] with a quicker way for small opaques
+// that need no new memory.
+func ConsumeOpaque(b []byte, s *xdr.State, v *[]byte, bound uint32) (rest []byte, err error) {
+	n := shortLength(b, bound)
+	if n == 0 || n > cap(*v) && !s.Alias() || s.Strict() || !s.Spend(uint64(n)) {
+		return xdr.ConsumeOpaque(b, s, v, bound)
+	}
+	if s.Alias() {
+		*v = b[4 : 4+n : 4+n]
+	} else {
+		*v = (*v)[:n]
+		copy(*v, b[4:])
+	}
+	return b[xdr.SizeBytes(n):], nil
+}
+
+// shortLength returns the length of the string or opaque at the front of b if
+// it is short, within its bound and all there, and otherwise 0.
+func shortLength(b []byte, bound uint32) int {
+	const short = 512
+	if len(b) >= 4 {
+		if n := binary.BigEndian.Uint32(b); n <= min(bound, short) && xdr.SizeBytes(int(n)) <= len(b) {
+			return int(n)
+		}
+	}
+	return 0
+}

@@ -81,15 +81,6 @@ func FillArray[T any](b []byte, v []T, bound uint32, word int) (rest []byte, err
 	return b[4+size:], nil
 }
 
-// FillCount writes the length of an array of at most bound elements.
-func FillCount(b []byte, n int, bound uint32) (rest []byte, err error) {
-	if uint64(n) > uint64(bound) || len(b) < 4 {
-		return nil, fillError(n, bound)
-	}
-	binary.BigEndian.PutUint32(b, uint32(n))
-	return b[4:], nil
-}
-
 // FillOpaque writes an opaque of at most bound bytes.
 func FillOpaque(b, v []byte, bound uint32) (rest []byte, err error) {
 	return FillString(b, *(*string)(unsafe.Pointer(&v)), bound)
@@ -104,10 +95,19 @@ func FillString(b []byte, v string, bound uint32) (rest []byte, err error) {
 	// The last word goes first: what the rest leaves of it is the padding.
 	*(*[4]byte)(unsafe.Add(data(b), size-4)) = [4]byte{}
 	binary.BigEndian.PutUint32((*[4]byte)(data(b))[:], uint32(len(v)))
-	if len(v) > maxShortCopy {
+	// Two moves that may overlap each other are faster than a call of copy.
+	switch dst, src, n := unsafe.Add(data(b), 4), unsafe.Pointer(unsafe.StringData(v)), len(v); {
+	case n > 32 || n < 4:
 		copy(b[4:], v)
-	} else if len(v) > 0 {
-		copyShort(unsafe.Add(data(b), 4), unsafe.Pointer(unsafe.StringData(v)), len(v))
+	case n >= 16:
+		move[[16]byte](dst, src, 0)
+		move[[16]byte](dst, src, n-16)
+	case n >= 8:
+		move[[8]byte](dst, src, 0)
+		move[[8]byte](dst, src, n-8)
+	default:
+		move[[4]byte](dst, src, 0)
+		move[[4]byte](dst, src, n-4)
 	}
 	return b[size:], nil
 }
@@ -131,6 +131,5 @@ func fillError(n int, bound uint32) error {
 	if uint64(n) <= uint64(bound) {
 		return io.ErrShortBuffer
 	}
-	_, err := xdr.AppendCount(nil, n, bound)
-	return err
+	return xdr.TooLong(n, bound)
 }

@@ -20,7 +20,9 @@ GLOBL order64<>(SB), RODATA|NOPTR, $16
 // SWAP is the body of both functions, for words of the given size. It takes
 // DI = dst, SI = src and CX = n. Every size is covered from both ends by
 // vectors that may overlap, so no scalar loop is left over. The loop starts
-// where dst reaches a cache line, or as near as a whole word gets.
+// where dst reaches a cache line, or as near as a whole word gets. It runs
+// backwards when dst is just ahead of src within a 4 KiB page, as it is in an
+// encoder: going forwards, each load would wait for a store to a like address.
 #define SWAP(order, size) \
 	CMPQ CX, $64; \
 	JHI  over64; \
@@ -73,10 +75,14 @@ last32: \
 	VZEROUPPER; \
 	RET; \
 over256: \
+	VBROADCASTI128 order, Y0; \
+	MOVQ DI, AX; \
+	SUBQ SI, AX; \
+	TESTL $0xe00, AX; \
+	JEQ  backwards; \
 	MOVQ DI, AX; \
 	NEGQ AX; \
 	ANDQ $(64-size), AX; \
-	VBROADCASTI128 order, Y0; \
 	HEAD(0, Y0, Y1); \
 	HEAD(32, Y0, Y2); \
 	LEAQ -128(CX), DX; \
@@ -89,7 +95,28 @@ loop: \
 	SUBQ $-128, AX; \
 	CMPQ AX, DX; \
 	JLT  loop; \
-	JMP  last128
+	JMP  last128; \
+backwards: \
+	LEAQ (DI)(CX*1), DX; \
+	ANDQ $(64-size), DX; \
+	LEAQ -128(CX), AX; \
+	SUBQ DX, AX; \
+	TAIL(32, Y0, Y1); \
+	TAIL(64, Y0, Y2); \
+	PCALIGN $32; \
+back: \
+	NEXT(96, Y0, Y1); \
+	NEXT(64, Y0, Y2); \
+	NEXT(32, Y0, Y3); \
+	NEXT(0, Y0, Y4); \
+	ADDQ $-128, AX; \
+	JGT  back; \
+	HEAD(96, Y0, Y1); \
+	HEAD(64, Y0, Y2); \
+	HEAD(32, Y0, Y3); \
+	HEAD(0, Y0, Y4); \
+	VZEROUPPER; \
+	RET
 
 // func swap32(dst, src unsafe.Pointer, n int)
 TEXT ·swap32(SB), NOSPLIT, $0-24

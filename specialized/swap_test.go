@@ -48,7 +48,12 @@ func TestSwapGivesNetworkOrder(t *testing.T) {
 // testSwap compares each kernel with the portable one, and checks that the
 // bytes on both sides of the destination are left alone.
 func testSwap(t *testing.T) {
-	const guard = 128
+	// How far dst is ahead of src within a page picks the direction of the loop.
+	testSwapAt(t, 128)
+	testSwapAt(t, 640)
+}
+
+func testSwapAt(t *testing.T, guard int) {
 	for _, k := range swapKernels {
 		check := func(n, dstOffsets int, srcOffsets ...int) {
 			src, dirt := alignedNoise(n+64, 1), alignedNoise(n+64+2*guard, 2)

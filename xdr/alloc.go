@@ -2,7 +2,7 @@ package xdr
 
 import (
 	"encoding/binary"
-	"reflect"
+	"unsafe" // only for Sizeof, which costs nothing
 )
 
 // The functions here make room for what a decoder reads next. Each takes
@@ -132,7 +132,7 @@ func (s *State) listCapacity(n, left, minSize, entrySize int) int {
 	more := max(n, 1)
 	if !s.sized {
 		s.sized = true
-		more = max(more, min(left+left/4, maxGuess)/entrySize)
+		more = max(more, min(left+left/16, maxGuess)/entrySize)
 	}
 	if s.stream == nil {
 		more = min(more, 1+left/(minSize+4))
@@ -142,4 +142,4 @@ func (s *State) listCapacity(n, left, minSize, entrySize int) int {
 
 // sizeOf returns the memory that one T counts for. An empty T counts too, or
 // there could be any number of them.
-func sizeOf[T any]() uint64 { return max(1, uint64(reflect.TypeFor[T]().Size())) }
+func sizeOf[T any]() uint64 { return max(1, uint64(unsafe.Sizeof(*new(T)))) }

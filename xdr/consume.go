@@ -88,34 +88,28 @@ func ConsumeFixedOpaque(b []byte, s *State, v []byte) (rest []byte, err error) {
 
 // ConsumeString decodes a string of at most bound bytes.
 func ConsumeString(b []byte, s *State, v *string, bound uint32) (rest []byte, err error) {
-	field, rest, ok := s.Split(b, bound)
-	if !ok {
-		if field, rest, err = s.consumeBytes(b, bound); err != nil {
-			return rest, err
-		}
+	field, rest, err := s.consumeBytes(b, bound)
+	if err == nil {
+		*v = string(field)
 	}
-	*v = string(field)
-	return rest, nil
+	return rest, err
 }
 
 // ConsumeOpaque decodes an opaque of at most bound bytes, into the capacity of
 // *v if that is enough.
 func ConsumeOpaque(b []byte, s *State, v *[]byte, bound uint32) (rest []byte, err error) {
-	field, rest, ok := s.Split(b, bound)
-	if !ok {
+	if s != nil && s.stream != nil {
 		var n uint64
 		if b, n, err = s.peekLength(b, bound); err != nil {
 			return b, err
-		}
-		if s != nil && s.stream != nil && n > maxSlabField && 4+padded(n) > uint64(len(b)) {
+		} else if n > maxSlabField && 4+padded(n) > uint64(len(b)) {
 			return s.stream.readOpaque(b, v, n)
 		}
-		if field, rest, err = s.consumeBytes(b, bound); err != nil {
-			return rest, err
-		}
 	}
+	field, rest, err := s.consumeBytes(b, bound)
 	switch n := len(field); {
-	case s != nil && s.alias && n > 0:
+	case err != nil:
+	case s.Alias() && n > 0:
 		*v = field[:n:n]
 	case n <= cap(*v):
 		*v = (*v)[:n]
@@ -128,26 +122,19 @@ func ConsumeOpaque(b []byte, s *State, v *[]byte, bound uint32) (rest []byte, er
 			room = s.Alloc(n, len(b))
 		}
 		copy(room, field)
-		*v = room
+		*v = room[:n:n]
 	}
-	return rest, nil
+	return rest, err
 }
 
-// Split is the quick way to the contents of a string or opaque at the front of
-// b, which it counts against the memory limit. It reports false if the field
-// needs a closer look, which [ConsumeString] and [ConsumeOpaque] give it.
-func (s *State) Split(b []byte, bound uint32) (field, rest []byte, ok bool) {
+// consumeBytes returns the contents of the string or opaque at the front of b,
+// which it counts against the memory limit.
+func (s *State) consumeBytes(b []byte, bound uint32) (field, rest []byte, err error) {
 	if len(b) >= 4 && !s.Strict() {
-		n := binary.BigEndian.Uint32(b)
-		if size := 4 + padded(uint64(n)); n <= bound && size <= uint64(len(b)) && s.Spend(uint64(n)) {
-			return b[4 : 4+n], b[size:], true
+		if n := uint64(binary.BigEndian.Uint32(b)); n <= uint64(bound) && s.take(b, 4+padded(n), n) {
+			return b[4 : 4+n], b[4+padded(n):], nil
 		}
 	}
-	return nil, nil, false
-}
-
-// consumeBytes is Split with every check.
-func (s *State) consumeBytes(b []byte, bound uint32) (field, rest []byte, err error) {
 	b, n, err := s.peekLength(b, bound)
 	if err == nil {
 		b, err = s.reserve(b, 4+padded(n), n)

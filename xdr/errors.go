@@ -99,6 +99,9 @@ func Invalid(cause error, value int64) error {
 	return errorf("%w: %d", cause, value)
 }
 
+// TooLong returns the error for n elements or bytes where at most bound may be.
+func TooLong(n int, bound uint32) error { return boundError(uint64(n), bound) }
+
 // NoArm returns the error for a discriminant, just encoded or decoded, that
 // selects no arm of its union.
 func NoArm(discriminant int64) error {

@@ -235,12 +235,12 @@ func TestSlabPartsAreDistinct(t *testing.T) {
 	for n := 1; n < 1000; n++ {
 		part := s.Carve(n)
 		if part == nil {
-			part = s.Alloc(n, 1<<20)
+			part = s.Alloc(n, 1<<20-n*n)
 		} else {
 			carved++
 		}
-		if cap(part) != n || !bytes.Equal(part, make([]byte, n)) {
-			t.Fatalf("part of %d bytes = %x with capacity %d", n, part, cap(part))
+		if len(part) != n || !bytes.Equal(part, make([]byte, n)) {
+			t.Fatalf("part of %d bytes = %x", n, part)
 		}
 		copy(part, bytes.Repeat([]byte{1}, n)) // a later part that overlaps is not zero
 	}

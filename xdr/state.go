@@ -12,6 +12,7 @@ type State struct {
 	depth  int   // levels left
 	memory int64 // bytes left
 	carved int   // bytes of slab in use
+	slabAt int   // bytes of input that were left when slab was made
 	slab   []byte
 	stream *Decoder
 }
@@ -98,36 +99,8 @@ func (s *State) reserve(b []byte, wire, memory uint64) (_ []byte, err error) {
 	return b, nil
 }
 
-// A slab is one allocation that the small strings and opaques of a value share.
-// Keeping one of them keeps its slab, so slabs stay small.
-const (
-	maxSlabField = 512
-	firstSlab    = 128
-	maxSlab      = 16 << 10
-)
-
-// Carve returns n zero bytes from the slab, or nil if it has too few left.
-func (s *State) Carve(n int) []byte {
-	if s == nil || n > len(s.slab)-s.carved {
-		return nil
-	}
-	s.carved += n
-	return s.slab[s.carved-n : s.carved : s.carved]
-}
-
-// Alloc returns n zero bytes when [State.Carve] has none. If n is small they
-// start a new slab, sized for the left bytes of input that are still to decode.
-func (s *State) Alloc(n, left int) []byte {
-	if s == nil || !s.ready || n > maxSlabField {
-		return make([]byte, n)
-	}
-	size := max(firstSlab, 2*len(s.slab))
-	if s.repeat {
-		size = max(size, left/4)
-	}
-	s.slab, s.carved = make([]byte, max(n, min(size, left, maxSlab))), n
-	return s.slab[:n:n]
-}
+// Alias reports whether [Options.Alias] is set.
+func (s *State) Alias() bool { return s != nil && s.alias }
 
 // A Depth stops the XDRSize methods of recursive types at the depth limit.
 type Depth int
