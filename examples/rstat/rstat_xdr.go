@@ -44,8 +44,8 @@ func (v *Moment) GetXDR(b *[MomentXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Moment) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, MomentXDRSize)
-	v.PutXDR((*[MomentXDRSize]byte)(room))
+	b = append(b, make([]byte, MomentXDRSize)...)
+	v.PutXDR((*[MomentXDRSize]byte)(b[len(b)-MomentXDRSize:]))
 	return b, nil
 }
 
@@ -58,7 +58,9 @@ func (v *Moment) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[MomentXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.Seconds = binary.BigEndian.Uint32(b[0:4])
+	v.Microseconds = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
 	return b, nil
 }
@@ -176,7 +178,33 @@ func (v *Stats) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[StatsXDRSize]byte)(b))
+	_ = b[103] // spares the parts their bounds checks
+	v.CpuTicks[0] = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.CpuTicks[1] = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.CpuTicks[2] = int32(binary.BigEndian.Uint32(b[8:12]))
+	v.CpuTicks[3] = int32(binary.BigEndian.Uint32(b[12:16]))
+	v.DiskTransfers[0] = int32(binary.BigEndian.Uint32(b[16:20]))
+	v.DiskTransfers[1] = int32(binary.BigEndian.Uint32(b[20:24]))
+	v.DiskTransfers[2] = int32(binary.BigEndian.Uint32(b[24:28]))
+	v.DiskTransfers[3] = int32(binary.BigEndian.Uint32(b[28:32]))
+	v.PagesIn = binary.BigEndian.Uint32(b[32:36])
+	v.PagesOut = binary.BigEndian.Uint32(b[36:40])
+	v.SwapsIn = binary.BigEndian.Uint32(b[40:44])
+	v.SwapsOut = binary.BigEndian.Uint32(b[44:48])
+	v.Interrupts = binary.BigEndian.Uint32(b[48:52])
+	v.PacketsIn = int32(binary.BigEndian.Uint32(b[52:56]))
+	v.ErrorsIn = int32(binary.BigEndian.Uint32(b[56:60]))
+	v.ErrorsOut = int32(binary.BigEndian.Uint32(b[60:64]))
+	v.Collisions = int32(binary.BigEndian.Uint32(b[64:68]))
+	v.ContextSwitches = binary.BigEndian.Uint32(b[68:72])
+	v.Load[0] = int32(binary.BigEndian.Uint32(b[72:76]))
+	v.Load[1] = int32(binary.BigEndian.Uint32(b[76:80]))
+	v.Load[2] = int32(binary.BigEndian.Uint32(b[80:84]))
+	v.Booted.Seconds = binary.BigEndian.Uint32(b[84:88])
+	v.Booted.Microseconds = binary.BigEndian.Uint32(b[88:92])
+	v.Now.Seconds = binary.BigEndian.Uint32(b[92:96])
+	v.Now.Microseconds = binary.BigEndian.Uint32(b[96:100])
+	v.PacketsOut = int32(binary.BigEndian.Uint32(b[100:104]))
 	b = b[104:]
 	return b, nil
 }

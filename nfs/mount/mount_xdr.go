@@ -136,8 +136,8 @@ func (v *Mountstat3) GetXDR(b *[Mountstat3XDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Mountstat3) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, Mountstat3XDRSize)
-	v.PutXDR((*[Mountstat3XDRSize]byte)(room))
+	b = append(b, make([]byte, Mountstat3XDRSize)...)
+	v.PutXDR((*[Mountstat3XDRSize]byte)(b[len(b)-Mountstat3XDRSize:]))
 	return b, nil
 }
 
@@ -148,7 +148,7 @@ func (v *Mountstat3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[Mountstat3XDRSize]byte)(b))
+	*v = Mountstat3(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -203,7 +203,7 @@ func (v *Mountres3Ok) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Mountres3Ok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Fhandle, FHSIZE3); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Fhandle, FHSIZE3); err != nil {
 		return b, xdr.At(err, "Fhandle")
 	}
 	if b, err = specialized.ConsumeArray(b, s, &v.AuthFlavors, xdr.Unbounded, 4); err != nil {
@@ -286,7 +286,7 @@ func (v *Mountres3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	switch v.FhsStatus {
 	case MNT3_OK:
-		if b, err = xdr.ConsumeOpaque(b, s, &v.Mountinfo.Fhandle, FHSIZE3); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &v.Mountinfo.Fhandle, FHSIZE3); err != nil {
 			return b, xdr.At(err, "Mountinfo.Fhandle")
 		}
 		if b, err = specialized.ConsumeArray(b, s, &v.Mountinfo.AuthFlavors, xdr.Unbounded, 4); err != nil {

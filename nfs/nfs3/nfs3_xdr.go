@@ -157,8 +157,8 @@ func (v *Nfsstat3) GetXDR(b *[Nfsstat3XDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Nfsstat3) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, Nfsstat3XDRSize)
-	v.PutXDR((*[Nfsstat3XDRSize]byte)(room))
+	b = append(b, make([]byte, Nfsstat3XDRSize)...)
+	v.PutXDR((*[Nfsstat3XDRSize]byte)(b[len(b)-Nfsstat3XDRSize:]))
 	return b, nil
 }
 
@@ -169,7 +169,7 @@ func (v *Nfsstat3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[Nfsstat3XDRSize]byte)(b))
+	*v = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -252,8 +252,8 @@ func (v *Ftype3) GetXDR(b *[Ftype3XDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Ftype3) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, Ftype3XDRSize)
-	v.PutXDR((*[Ftype3XDRSize]byte)(room))
+	b = append(b, make([]byte, Ftype3XDRSize)...)
+	v.PutXDR((*[Ftype3XDRSize]byte)(b[len(b)-Ftype3XDRSize:]))
 	return b, nil
 }
 
@@ -264,7 +264,7 @@ func (v *Ftype3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[Ftype3XDRSize]byte)(b))
+	*v = Ftype3(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -311,8 +311,8 @@ func (v *Specdata3) GetXDR(b *[Specdata3XDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Specdata3) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, Specdata3XDRSize)
-	v.PutXDR((*[Specdata3XDRSize]byte)(room))
+	b = append(b, make([]byte, Specdata3XDRSize)...)
+	v.PutXDR((*[Specdata3XDRSize]byte)(b[len(b)-Specdata3XDRSize:]))
 	return b, nil
 }
 
@@ -325,7 +325,9 @@ func (v *Specdata3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[Specdata3XDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.Specdata1 = binary.BigEndian.Uint32(b[0:4])
+	v.Specdata2 = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
 	return b, nil
 }
@@ -368,7 +370,7 @@ func (v *NfsFh3) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *NfsFh3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -411,8 +413,8 @@ func (v *Nfstime3) GetXDR(b *[Nfstime3XDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Nfstime3) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, Nfstime3XDRSize)
-	v.PutXDR((*[Nfstime3XDRSize]byte)(room))
+	b = append(b, make([]byte, Nfstime3XDRSize)...)
+	v.PutXDR((*[Nfstime3XDRSize]byte)(b[len(b)-Nfstime3XDRSize:]))
 	return b, nil
 }
 
@@ -425,7 +427,9 @@ func (v *Nfstime3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[Nfstime3XDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.Seconds = binary.BigEndian.Uint32(b[0:4])
+	v.Nseconds = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
 	return b, nil
 }
@@ -522,7 +526,24 @@ func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[Fattr3XDRSize]byte)(b))
+	_ = b[83] // spares the parts their bounds checks
+	v.Type = Ftype3(binary.BigEndian.Uint32(b[0:4]))
+	v.Mode = binary.BigEndian.Uint32(b[4:8])
+	v.Nlink = binary.BigEndian.Uint32(b[8:12])
+	v.Uid = binary.BigEndian.Uint32(b[12:16])
+	v.Gid = binary.BigEndian.Uint32(b[16:20])
+	v.Size = binary.BigEndian.Uint64(b[20:28])
+	v.Used = binary.BigEndian.Uint64(b[28:36])
+	v.Rdev.Specdata1 = binary.BigEndian.Uint32(b[36:40])
+	v.Rdev.Specdata2 = binary.BigEndian.Uint32(b[40:44])
+	v.Fsid = binary.BigEndian.Uint64(b[44:52])
+	v.Fileid = binary.BigEndian.Uint64(b[52:60])
+	v.Atime.Seconds = binary.BigEndian.Uint32(b[60:64])
+	v.Atime.Nseconds = binary.BigEndian.Uint32(b[64:68])
+	v.Mtime.Seconds = binary.BigEndian.Uint32(b[68:72])
+	v.Mtime.Nseconds = binary.BigEndian.Uint32(b[72:76])
+	v.Ctime.Seconds = binary.BigEndian.Uint32(b[76:80])
+	v.Ctime.Nseconds = binary.BigEndian.Uint32(b[80:84])
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Type); err != nil {
 			return b, xdr.At(err, "Type")
@@ -675,7 +696,12 @@ func (v *WccAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[WccAttrXDRSize]byte)(b))
+	_ = b[23] // spares the parts their bounds checks
+	v.Size = binary.BigEndian.Uint64(b[0:8])
+	v.Mtime.Seconds = binary.BigEndian.Uint32(b[8:12])
+	v.Mtime.Nseconds = binary.BigEndian.Uint32(b[12:16])
+	v.Ctime.Seconds = binary.BigEndian.Uint32(b[16:20])
+	v.Ctime.Nseconds = binary.BigEndian.Uint32(b[20:24])
 	b = b[24:]
 	return b, nil
 }
@@ -756,7 +782,7 @@ func (v *PreOpAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[23]
+		_ = b[23] // spares the parts their bounds checks
 		v.Attributes.Size = binary.BigEndian.Uint64(b[0:8])
 		v.Attributes.Mtime.Seconds = binary.BigEndian.Uint32(b[8:12])
 		v.Attributes.Mtime.Nseconds = binary.BigEndian.Uint32(b[12:16])
@@ -885,7 +911,7 @@ func (v *PostOpFh3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	b = b[4:]
 	if v.HandleFollows {
-		if b, err = xdr.ConsumeOpaque(b, s, &v.Handle.Data, NFS3_FHSIZE); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &v.Handle.Data, NFS3_FHSIZE); err != nil {
 			return b, xdr.At(err, "Handle.Data")
 		}
 	} else {
@@ -955,8 +981,8 @@ func (v *TimeHow) GetXDR(b *[TimeHowXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *TimeHow) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, TimeHowXDRSize)
-	v.PutXDR((*[TimeHowXDRSize]byte)(room))
+	b = append(b, make([]byte, TimeHowXDRSize)...)
+	v.PutXDR((*[TimeHowXDRSize]byte)(b[len(b)-TimeHowXDRSize:]))
 	return b, nil
 }
 
@@ -967,7 +993,7 @@ func (v *TimeHow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[TimeHowXDRSize]byte)(b))
+	*v = TimeHow(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -1375,7 +1401,7 @@ func (v *SetAtime) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.Atime.Seconds = binary.BigEndian.Uint32(b[0:4])
 		v.Atime.Nseconds = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
@@ -1463,7 +1489,7 @@ func (v *SetMtime) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.Mtime.Seconds = binary.BigEndian.Uint32(b[0:4])
 		v.Mtime.Nseconds = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
@@ -1600,7 +1626,7 @@ func (v *Diropargs3) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Diropargs3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
@@ -1647,7 +1673,7 @@ func (v *GETATTR3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *GETATTR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	return b, nil
@@ -1701,7 +1727,7 @@ func (v *GETATTR3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 			return b, err
 		}
 	}
-	v.GetXDR((*[GETATTR3resokXDRSize]byte)(b))
+	v.ObjAttributes.GetXDR((*[84]byte)(b[0:84]))
 	if s.Strict() {
 		if b, err := v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "ObjAttributes")
@@ -1874,7 +1900,7 @@ func (v *Sattrguard3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.ObjCtime.Seconds = binary.BigEndian.Uint32(b[0:4])
 		v.ObjCtime.Nseconds = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
@@ -1932,7 +1958,7 @@ func (v *SETATTR3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *SETATTR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	if b, err = v.NewAttributes.ConsumeXDR(b, s); err != nil {
@@ -2186,7 +2212,7 @@ func (v *LOOKUP3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *LOOKUP3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.What.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.What.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "What.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.What.Name, xdr.Unbounded); err != nil {
@@ -2243,7 +2269,7 @@ func (v *LOOKUP3resok) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *LOOKUP3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
@@ -2441,7 +2467,7 @@ func (v *ACCESS3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *ACCESS3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	if len(b) < 4 {
@@ -2693,7 +2719,7 @@ func (v *READLINK3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READLINK3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Symlink.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Symlink.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Symlink.Data")
 	}
 	return b, nil
@@ -2936,7 +2962,7 @@ func (v *READ3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READ3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
 	if len(b) < 12 {
@@ -2944,7 +2970,7 @@ func (v *READ3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[11]
+	_ = b[11] // spares the parts their bounds checks
 	v.Offset = binary.BigEndian.Uint64(b[0:8])
 	v.Count = binary.BigEndian.Uint32(b[8:12])
 	b = b[12:]
@@ -3011,7 +3037,7 @@ func (v *READ3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[7]
+	_ = b[7] // spares the parts their bounds checks
 	v.Count = binary.BigEndian.Uint32(b[0:4])
 	v.Eof = binary.BigEndian.Uint32(b[4:8]) != 0
 	if s.Strict() {
@@ -3020,7 +3046,7 @@ func (v *READ3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	b = b[8:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -3230,8 +3256,8 @@ func (v *StableHow) GetXDR(b *[StableHowXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *StableHow) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, StableHowXDRSize)
-	v.PutXDR((*[StableHowXDRSize]byte)(room))
+	b = append(b, make([]byte, StableHowXDRSize)...)
+	v.PutXDR((*[StableHowXDRSize]byte)(b[len(b)-StableHowXDRSize:]))
 	return b, nil
 }
 
@@ -3242,7 +3268,7 @@ func (v *StableHow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[StableHowXDRSize]byte)(b))
+	*v = StableHow(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -3307,7 +3333,7 @@ func (v *WRITE3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *WRITE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
 	if len(b) < 16 {
@@ -3315,7 +3341,7 @@ func (v *WRITE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[15]
+	_ = b[15] // spares the parts their bounds checks
 	v.Offset = binary.BigEndian.Uint64(b[0:8])
 	v.Count = binary.BigEndian.Uint32(b[8:12])
 	v.Stable = StableHow(binary.BigEndian.Uint32(b[12:16]))
@@ -3325,7 +3351,7 @@ func (v *WRITE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	b = b[16:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -3404,7 +3430,7 @@ func (v *WRITE3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[15]
+	_ = b[15] // spares the parts their bounds checks
 	v.Count = binary.BigEndian.Uint32(b[0:4])
 	v.Committed = StableHow(binary.BigEndian.Uint32(b[4:8]))
 	v.Verf = [8]byte(b[8:16])
@@ -3622,8 +3648,8 @@ func (v *Createmode3) GetXDR(b *[Createmode3XDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Createmode3) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, Createmode3XDRSize)
-	v.PutXDR((*[Createmode3XDRSize]byte)(room))
+	b = append(b, make([]byte, Createmode3XDRSize)...)
+	v.PutXDR((*[Createmode3XDRSize]byte)(b[len(b)-Createmode3XDRSize:]))
 	return b, nil
 }
 
@@ -3634,7 +3660,7 @@ func (v *Createmode3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[Createmode3XDRSize]byte)(b))
+	*v = Createmode3(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -3788,7 +3814,7 @@ func (v *CREATE3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *CREATE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Where.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
@@ -4058,7 +4084,7 @@ func (v *MKDIR3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MKDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Where.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
@@ -4382,7 +4408,7 @@ func (v *SYMLINK3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *SYMLINK3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Where.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
@@ -4660,7 +4686,7 @@ func (v *Devicedata3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[7]
+	_ = b[7] // spares the parts their bounds checks
 	v.Spec.Specdata1 = binary.BigEndian.Uint32(b[0:4])
 	v.Spec.Specdata2 = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
@@ -4759,7 +4785,7 @@ func (v *Mknoddata3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.Device.Spec.Specdata1 = binary.BigEndian.Uint32(b[0:4])
 		v.Device.Spec.Specdata2 = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
@@ -4820,7 +4846,7 @@ func (v *MKNOD3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *MKNOD3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Where.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
@@ -5084,7 +5110,7 @@ func (v *REMOVE3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *REMOVE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Object.Name, xdr.Unbounded); err != nil {
@@ -5335,7 +5361,7 @@ func (v *RMDIR3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *RMDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Object.Name, xdr.Unbounded); err != nil {
@@ -5593,13 +5619,13 @@ func (v *RENAME3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *RENAME3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.From.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.From.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "From.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.From.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "From.Name")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.To.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.To.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "To.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.To.Name, xdr.Unbounded); err != nil {
@@ -5872,10 +5898,10 @@ func (v *LINK3args) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *LINK3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Link.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Link.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Link.Dir.Data")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Link.Name, xdr.Unbounded); err != nil {
@@ -6316,7 +6342,7 @@ func (v *READDIR3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Dir.Data")
 	}
 	if len(b) < 20 {
@@ -6324,7 +6350,7 @@ func (v *READDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 			return b, err
 		}
 	}
-	_ = b[19]
+	_ = b[19] // spares the parts their bounds checks
 	v.Cookie = binary.BigEndian.Uint64(b[0:8])
 	v.Cookieverf = [8]byte(b[8:16])
 	v.Count = binary.BigEndian.Uint32(b[16:20])
@@ -6746,7 +6772,7 @@ func (v *Dirlistplus3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 				return b, err
 			}
 		}
-		_ = b[11]
+		_ = b[11] // spares the parts their bounds checks
 		e.Cookie = binary.BigEndian.Uint64(b[0:8])
 		e.NameAttributes.AttributesFollow = binary.BigEndian.Uint32(b[8:12]) != 0
 		if s.Strict() {
@@ -6784,7 +6810,7 @@ func (v *Dirlistplus3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		}
 		b = b[4:]
 		if e.NameHandle.HandleFollows {
-			if b, err = xdr.ConsumeOpaque(b, s, &e.NameHandle.Handle.Data, NFS3_FHSIZE); err != nil {
+			if b, err = specialized.ConsumeOpaque(b, s, &e.NameHandle.Handle.Data, NFS3_FHSIZE); err != nil {
 				return b, xdr.At(err, "Entries[].NameHandle.Handle.Data", i)
 			}
 		} else {
@@ -6856,7 +6882,7 @@ func (v *READDIRPLUS3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *READDIRPLUS3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Dir.Data")
 	}
 	if len(b) < 24 {
@@ -6864,7 +6890,7 @@ func (v *READDIRPLUS3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 			return b, err
 		}
 	}
-	_ = b[23]
+	_ = b[23] // spares the parts their bounds checks
 	v.Cookie = binary.BigEndian.Uint64(b[0:8])
 	v.Cookieverf = [8]byte(b[8:16])
 	v.Dircount = binary.BigEndian.Uint32(b[16:20])
@@ -7129,7 +7155,7 @@ func (v *FSSTAT3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *FSSTAT3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Fsroot.Data")
 	}
 	return b, nil
@@ -7199,7 +7225,7 @@ func (v *FSSTAT3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 			return b, err
 		}
 	}
-	_ = b[51]
+	_ = b[51] // spares the parts their bounds checks
 	v.Tbytes = binary.BigEndian.Uint64(b[0:8])
 	v.Fbytes = binary.BigEndian.Uint64(b[8:16])
 	v.Abytes = binary.BigEndian.Uint64(b[16:24])
@@ -7389,7 +7415,7 @@ func (v *FSINFO3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *FSINFO3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Fsroot.Data")
 	}
 	return b, nil
@@ -7466,7 +7492,7 @@ func (v *FSINFO3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 			return b, err
 		}
 	}
-	_ = b[47]
+	_ = b[47] // spares the parts their bounds checks
 	v.Rtmax = binary.BigEndian.Uint32(b[0:4])
 	v.Rtpref = binary.BigEndian.Uint32(b[4:8])
 	v.Rtmult = binary.BigEndian.Uint32(b[8:12])
@@ -7652,7 +7678,7 @@ func (v *PATHCONF3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *PATHCONF3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
 	return b, nil
@@ -7720,7 +7746,7 @@ func (v *PATHCONF3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 			return b, err
 		}
 	}
-	_ = b[23]
+	_ = b[23] // spares the parts their bounds checks
 	v.Linkmax = binary.BigEndian.Uint32(b[0:4])
 	v.NameMax = binary.BigEndian.Uint32(b[4:8])
 	v.NoTrunc = binary.BigEndian.Uint32(b[8:12]) != 0
@@ -7923,7 +7949,7 @@ func (v *COMMIT3args) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *COMMIT3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
 	if len(b) < 12 {
@@ -7931,7 +7957,7 @@ func (v *COMMIT3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[11]
+	_ = b[11] // spares the parts their bounds checks
 	v.Offset = binary.BigEndian.Uint64(b[0:8])
 	v.Count = binary.BigEndian.Uint32(b[8:12])
 	b = b[12:]

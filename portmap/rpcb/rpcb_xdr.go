@@ -54,8 +54,8 @@ func (v *Mapping) GetXDR(b *[MappingXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Mapping) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, MappingXDRSize)
-	v.PutXDR((*[MappingXDRSize]byte)(room))
+	b = append(b, make([]byte, MappingXDRSize)...)
+	v.PutXDR((*[MappingXDRSize]byte)(b[len(b)-MappingXDRSize:]))
 	return b, nil
 }
 
@@ -68,7 +68,11 @@ func (v *Mapping) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[MappingXDRSize]byte)(b))
+	_ = b[15] // spares the parts their bounds checks
+	v.Prog = binary.BigEndian.Uint32(b[0:4])
+	v.Vers = binary.BigEndian.Uint32(b[4:8])
+	v.Prot = binary.BigEndian.Uint32(b[8:12])
+	v.Port = binary.BigEndian.Uint32(b[12:16])
 	b = b[16:]
 	return b, nil
 }
@@ -113,8 +117,8 @@ func (v *PmapRow) GetXDR(b *[PmapRowXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *PmapRow) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, PmapRowXDRSize)
-	v.PutXDR((*[PmapRowXDRSize]byte)(room))
+	b = append(b, make([]byte, PmapRowXDRSize)...)
+	v.PutXDR((*[PmapRowXDRSize]byte)(b[len(b)-PmapRowXDRSize:]))
 	return b, nil
 }
 
@@ -127,7 +131,11 @@ func (v *PmapRow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[PmapRowXDRSize]byte)(b))
+	_ = b[15] // spares the parts their bounds checks
+	v.Map.Prog = binary.BigEndian.Uint32(b[0:4])
+	v.Map.Vers = binary.BigEndian.Uint32(b[4:8])
+	v.Map.Prot = binary.BigEndian.Uint32(b[8:12])
+	v.Map.Port = binary.BigEndian.Uint32(b[12:16])
 	b = b[16:]
 	return b, nil
 }
@@ -196,7 +204,7 @@ func (v *Pmaplist) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[15]
+		_ = b[15] // spares the parts their bounds checks
 		e.Map.Prog = binary.BigEndian.Uint32(b[0:4])
 		e.Map.Vers = binary.BigEndian.Uint32(b[4:8])
 		e.Map.Prot = binary.BigEndian.Uint32(b[8:12])
@@ -259,12 +267,12 @@ func (v *CallArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[11]
+	_ = b[11] // spares the parts their bounds checks
 	v.Prog = binary.BigEndian.Uint32(b[0:4])
 	v.Vers = binary.BigEndian.Uint32(b[4:8])
 	v.Proc = binary.BigEndian.Uint32(b[8:12])
 	b = b[12:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Args, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Args, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Args")
 	}
 	return b, nil
@@ -332,7 +340,7 @@ func (v *CallResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	v.Port = binary.BigEndian.Uint32(b[0:4])
 	b = b[4:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Res, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Res, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Res")
 	}
 	return b, nil
@@ -559,7 +567,7 @@ func (v *Rpcb) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[7]
+	_ = b[7] // spares the parts their bounds checks
 	v.Prog = binary.BigEndian.Uint32(b[0:4])
 	v.Vers = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
@@ -698,7 +706,7 @@ func (v *RpcbList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		e.Map.Prog = binary.BigEndian.Uint32(b[0:4])
 		e.Map.Vers = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
@@ -763,7 +771,7 @@ func (v *RmtcallResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 	if b, err = specialized.ConsumeString(b, s, &v.Addr, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Addr")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Results, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Results, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Results")
 	}
 	return b, nil
@@ -1035,7 +1043,7 @@ func (v *AddrStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[15]
+	_ = b[15] // spares the parts their bounds checks
 	v.Prog = binary.BigEndian.Uint32(b[0:4])
 	v.Vers = binary.BigEndian.Uint32(b[4:8])
 	v.Success = int32(binary.BigEndian.Uint32(b[8:12]))
@@ -1106,7 +1114,7 @@ func (v *RmtcallStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[23]
+	_ = b[23] // spares the parts their bounds checks
 	v.Prog = binary.BigEndian.Uint32(b[0:4])
 	v.Vers = binary.BigEndian.Uint32(b[4:8])
 	v.Proc = binary.BigEndian.Uint32(b[8:12])
@@ -1225,7 +1233,7 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[59]
+	_ = b[59] // spares the parts their bounds checks
 	specialized.Get32(b[0:52], &v.Info)
 	v.Setinfo = int32(binary.BigEndian.Uint32(b[52:56]))
 	v.Unsetinfo = int32(binary.BigEndian.Uint32(b[56:60]))
@@ -1243,7 +1251,7 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[15]
+		_ = b[15] // spares the parts their bounds checks
 		e.Prog = binary.BigEndian.Uint32(b[0:4])
 		e.Vers = binary.BigEndian.Uint32(b[4:8])
 		e.Success = int32(binary.BigEndian.Uint32(b[8:12]))
@@ -1266,7 +1274,7 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[23]
+		_ = b[23] // spares the parts their bounds checks
 		e.Prog = binary.BigEndian.Uint32(b[0:4])
 		e.Vers = binary.BigEndian.Uint32(b[4:8])
 		e.Proc = binary.BigEndian.Uint32(b[8:12])
@@ -1318,9 +1326,55 @@ func (v *StatByVers) AppendXDR(b []byte) ([]byte, error) {
 func (v *StatByVers) fillXDR(b []byte) (_ []byte, err error) {
 	for i := range v {
 		e := &v[i]
-		if b, err = e.fillXDR(b); err != nil {
-			return nil, xdr.At(err, "[]", i)
+		if len(b) < 60 {
+			return nil, io.ErrShortBuffer
 		}
+		specialized.Put32(b[0:52], &e.Info)
+		binary.BigEndian.PutUint32(b[52:56], uint32(e.Setinfo))
+		binary.BigEndian.PutUint32(b[56:60], uint32(e.Unsetinfo))
+		b = b[60:]
+		for i2 := range e.Addrinfo {
+			e2 := &e.Addrinfo[i2]
+			if len(b) < 20 {
+				return nil, io.ErrShortBuffer
+			}
+			specialized.PutBool(b[0:4], true)
+			binary.BigEndian.PutUint32(b[4:8], e2.Prog)
+			binary.BigEndian.PutUint32(b[8:12], e2.Vers)
+			binary.BigEndian.PutUint32(b[12:16], uint32(e2.Success))
+			binary.BigEndian.PutUint32(b[16:20], uint32(e2.Failure))
+			b = b[20:]
+			if b, err = specialized.FillString(b, e2.Netid, xdr.Unbounded); err != nil {
+				return nil, xdr.At(err, "[].Addrinfo[].Netid", i, i2)
+			}
+		}
+		if len(b) < 4 {
+			return nil, io.ErrShortBuffer
+		}
+		specialized.PutBool(b[0:4], false)
+		b = b[4:]
+		for i2 := range e.Rmtinfo {
+			e2 := &e.Rmtinfo[i2]
+			if len(b) < 28 {
+				return nil, io.ErrShortBuffer
+			}
+			specialized.PutBool(b[0:4], true)
+			binary.BigEndian.PutUint32(b[4:8], e2.Prog)
+			binary.BigEndian.PutUint32(b[8:12], e2.Vers)
+			binary.BigEndian.PutUint32(b[12:16], e2.Proc)
+			binary.BigEndian.PutUint32(b[16:20], uint32(e2.Success))
+			binary.BigEndian.PutUint32(b[20:24], uint32(e2.Failure))
+			binary.BigEndian.PutUint32(b[24:28], uint32(e2.Indirect))
+			b = b[28:]
+			if b, err = specialized.FillString(b, e2.Netid, xdr.Unbounded); err != nil {
+				return nil, xdr.At(err, "[].Rmtinfo[].Netid", i, i2)
+			}
+		}
+		if len(b) < 4 {
+			return nil, io.ErrShortBuffer
+		}
+		specialized.PutBool(b[0:4], false)
+		b = b[4:]
 	}
 	return b, nil
 }
@@ -1330,8 +1384,63 @@ func (v *StatByVers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
 	for i := range v {
 		e := &v[i]
-		if b, err = e.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "[]", i)
+		if len(b) < 60 {
+			if b, err = specialized.Need(b, s, 60, "[].Info:52 [].Setinfo:4 [].Unsetinfo:4", i); err != nil {
+				return b, err
+			}
+		}
+		_ = b[59] // spares the parts their bounds checks
+		specialized.Get32(b[0:52], &e.Info)
+		e.Setinfo = int32(binary.BigEndian.Uint32(b[52:56]))
+		e.Unsetinfo = int32(binary.BigEndian.Uint32(b[56:60]))
+		b = b[60:]
+		for i2 := 0; ; i2++ {
+			if b, err = xdr.ConsumeLink(b, s, &e.Addrinfo, i2, 20); err != nil {
+				return b, xdr.At(err, "[].Addrinfo[]", i, i2)
+			}
+			if i2 == len(e.Addrinfo) {
+				break
+			}
+			e2 := &e.Addrinfo[i2]
+			if len(b) < 16 {
+				if b, err = specialized.Need(b, s, 16, "[].Addrinfo[].Prog:4 [].Addrinfo[].Vers:4 [].Addrinfo[].Success:4 [].Addrinfo[].Failure:4", i, i2); err != nil {
+					return b, err
+				}
+			}
+			_ = b[15] // spares the parts their bounds checks
+			e2.Prog = binary.BigEndian.Uint32(b[0:4])
+			e2.Vers = binary.BigEndian.Uint32(b[4:8])
+			e2.Success = int32(binary.BigEndian.Uint32(b[8:12]))
+			e2.Failure = int32(binary.BigEndian.Uint32(b[12:16]))
+			b = b[16:]
+			if b, err = specialized.ConsumeString(b, s, &e2.Netid, xdr.Unbounded); err != nil {
+				return b, xdr.At(err, "[].Addrinfo[].Netid", i, i2)
+			}
+		}
+		for i2 := 0; ; i2++ {
+			if b, err = xdr.ConsumeLink(b, s, &e.Rmtinfo, i2, 28); err != nil {
+				return b, xdr.At(err, "[].Rmtinfo[]", i, i2)
+			}
+			if i2 == len(e.Rmtinfo) {
+				break
+			}
+			e2 := &e.Rmtinfo[i2]
+			if len(b) < 24 {
+				if b, err = specialized.Need(b, s, 24, "[].Rmtinfo[].Prog:4 [].Rmtinfo[].Vers:4 [].Rmtinfo[].Proc:4 [].Rmtinfo[].Success:4 [].Rmtinfo[].Failure:4 [].Rmtinfo[].Indirect:4", i, i2); err != nil {
+					return b, err
+				}
+			}
+			_ = b[23] // spares the parts their bounds checks
+			e2.Prog = binary.BigEndian.Uint32(b[0:4])
+			e2.Vers = binary.BigEndian.Uint32(b[4:8])
+			e2.Proc = binary.BigEndian.Uint32(b[8:12])
+			e2.Success = int32(binary.BigEndian.Uint32(b[12:16]))
+			e2.Failure = int32(binary.BigEndian.Uint32(b[16:20]))
+			e2.Indirect = int32(binary.BigEndian.Uint32(b[20:24]))
+			b = b[24:]
+			if b, err = specialized.ConsumeString(b, s, &e2.Netid, xdr.Unbounded); err != nil {
+				return b, xdr.At(err, "[].Rmtinfo[].Netid", i, i2)
+			}
 		}
 	}
 	return b, nil
@@ -1388,7 +1497,7 @@ func (v *Netbuf) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	v.Maxlen = binary.BigEndian.Uint32(b[0:4])
 	b = b[4:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Buf, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Buf, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Buf")
 	}
 	return b, nil

@@ -40,8 +40,8 @@ func (v *Pair) GetXDR(b *[PairXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Pair) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, PairXDRSize)
-	v.PutXDR((*[PairXDRSize]byte)(room))
+	b = append(b, make([]byte, PairXDRSize)...)
+	v.PutXDR((*[PairXDRSize]byte)(b[len(b)-PairXDRSize:]))
 	return b, nil
 }
 
@@ -54,7 +54,9 @@ func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[PairXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
 	b = b[8:]
 	return b, nil
 }

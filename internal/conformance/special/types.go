@@ -71,8 +71,8 @@ func (v *Color) GetXDR(b *[ColorXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Color) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, ColorXDRSize)
-	v.PutXDR((*[ColorXDRSize]byte)(room))
+	b = append(b, make([]byte, ColorXDRSize)...)
+	v.PutXDR((*[ColorXDRSize]byte)(b[len(b)-ColorXDRSize:]))
 	return b, nil
 }
 
@@ -83,7 +83,7 @@ func (v *Color) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[ColorXDRSize]byte)(b))
+	*v = Color(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -155,8 +155,8 @@ func (v *Extreme) GetXDR(b *[ExtremeXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Extreme) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, ExtremeXDRSize)
-	v.PutXDR((*[ExtremeXDRSize]byte)(room))
+	b = append(b, make([]byte, ExtremeXDRSize)...)
+	v.PutXDR((*[ExtremeXDRSize]byte)(b[len(b)-ExtremeXDRSize:]))
 	return b, nil
 }
 
@@ -167,7 +167,7 @@ func (v *Extreme) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[ExtremeXDRSize]byte)(b))
+	*v = Extreme(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -239,8 +239,8 @@ func (v *Counted) GetXDR(b *[CountedXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Counted) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, CountedXDRSize)
-	v.PutXDR((*[CountedXDRSize]byte)(room))
+	b = append(b, make([]byte, CountedXDRSize)...)
+	v.PutXDR((*[CountedXDRSize]byte)(b[len(b)-CountedXDRSize:]))
 	return b, nil
 }
 
@@ -251,7 +251,7 @@ func (v *Counted) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[CountedXDRSize]byte)(b))
+	*v = Counted(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -331,7 +331,16 @@ func (v *Scalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[ScalarsXDRSize]byte)(b))
+	_ = b[47] // spares the parts their bounds checks
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.U = binary.BigEndian.Uint32(b[4:8])
+	v.H = int64(binary.BigEndian.Uint64(b[8:16]))
+	v.Uh = binary.BigEndian.Uint64(b[16:24])
+	v.F = math.Float32frombits(binary.BigEndian.Uint32(b[24:28]))
+	v.D = math.Float64frombits(binary.BigEndian.Uint64(b[28:36]))
+	v.Yes = binary.BigEndian.Uint32(b[36:40]) != 0
+	v.Tint = Color(binary.BigEndian.Uint32(b[40:44]))
+	v.Edge = Extreme(binary.BigEndian.Uint32(b[44:48]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[36:], s, &v.Yes); err != nil {
 			return b, xdr.At(err, "Yes")
@@ -429,7 +438,7 @@ func (v *CScalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[59]
+	_ = b[59] // spares the parts their bounds checks
 	v.C = int32(binary.BigEndian.Uint32(b[0:4]))
 	v.Uc = binary.BigEndian.Uint32(b[4:8])
 	v.S = int32(binary.BigEndian.Uint32(b[8:12]))
@@ -447,7 +456,7 @@ func (v *CScalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, &v.Shorts, 5, 4); err != nil {
 		return b, xdr.At(err, "Shorts")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(&v.Object), 1024); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Object), 1024); err != nil {
 		return b, xdr.At(err, "Object")
 	}
 	if len(b) < 8 {
@@ -490,8 +499,8 @@ func (v *OneInt) GetXDR(b *[OneIntXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *OneInt) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, OneIntXDRSize)
-	v.PutXDR((*[OneIntXDRSize]byte)(room))
+	b = append(b, make([]byte, OneIntXDRSize)...)
+	v.PutXDR((*[OneIntXDRSize]byte)(b[len(b)-OneIntXDRSize:]))
 	return b, nil
 }
 
@@ -502,7 +511,7 @@ func (v *OneInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[OneIntXDRSize]byte)(b))
+	*v = OneInt(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
 }
@@ -537,8 +546,8 @@ func (v *OneUhyper) GetXDR(b *[OneUhyperXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *OneUhyper) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, OneUhyperXDRSize)
-	v.PutXDR((*[OneUhyperXDRSize]byte)(room))
+	b = append(b, make([]byte, OneUhyperXDRSize)...)
+	v.PutXDR((*[OneUhyperXDRSize]byte)(b[len(b)-OneUhyperXDRSize:]))
 	return b, nil
 }
 
@@ -549,7 +558,7 @@ func (v *OneUhyper) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[OneUhyperXDRSize]byte)(b))
+	*v = OneUhyper(binary.BigEndian.Uint64(b[0:8]))
 	b = b[8:]
 	return b, nil
 }
@@ -584,8 +593,8 @@ func (v *OneFloat) GetXDR(b *[OneFloatXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *OneFloat) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, OneFloatXDRSize)
-	v.PutXDR((*[OneFloatXDRSize]byte)(room))
+	b = append(b, make([]byte, OneFloatXDRSize)...)
+	v.PutXDR((*[OneFloatXDRSize]byte)(b[len(b)-OneFloatXDRSize:]))
 	return b, nil
 }
 
@@ -596,7 +605,7 @@ func (v *OneFloat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[OneFloatXDRSize]byte)(b))
+	*v = OneFloat(math.Float32frombits(binary.BigEndian.Uint32(b[0:4])))
 	b = b[4:]
 	return b, nil
 }
@@ -631,8 +640,8 @@ func (v *OneDouble) GetXDR(b *[OneDoubleXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *OneDouble) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, OneDoubleXDRSize)
-	v.PutXDR((*[OneDoubleXDRSize]byte)(room))
+	b = append(b, make([]byte, OneDoubleXDRSize)...)
+	v.PutXDR((*[OneDoubleXDRSize]byte)(b[len(b)-OneDoubleXDRSize:]))
 	return b, nil
 }
 
@@ -643,7 +652,7 @@ func (v *OneDouble) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[OneDoubleXDRSize]byte)(b))
+	*v = OneDouble(math.Float64frombits(binary.BigEndian.Uint64(b[0:8])))
 	b = b[8:]
 	return b, nil
 }
@@ -678,8 +687,8 @@ func (v *OneBool) GetXDR(b *[OneBoolXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *OneBool) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, OneBoolXDRSize)
-	v.PutXDR((*[OneBoolXDRSize]byte)(room))
+	b = append(b, make([]byte, OneBoolXDRSize)...)
+	v.PutXDR((*[OneBoolXDRSize]byte)(b[len(b)-OneBoolXDRSize:]))
 	return b, nil
 }
 
@@ -690,7 +699,7 @@ func (v *OneBool) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[OneBoolXDRSize]byte)(b))
+	*v = binary.BigEndian.Uint32(b[0:4]) != 0
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, (*bool)(v)); err != nil {
 			return b, err
@@ -749,8 +758,8 @@ func (v *OneByte) GetXDR(b *[OneByteXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *OneByte) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, OneByteXDRSize)
-	v.PutXDR((*[OneByteXDRSize]byte)(room))
+	b = append(b, make([]byte, OneByteXDRSize)...)
+	v.PutXDR((*[OneByteXDRSize]byte)(b[len(b)-OneByteXDRSize:]))
 	return b, nil
 }
 
@@ -761,7 +770,7 @@ func (v *OneByte) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[OneByteXDRSize]byte)(b))
+	*v = [1]byte(b[0:1])
 	if s.Strict() {
 		if b, err := xdr.ConsumeFixedOpaque(b, s, v[:]); err != nil {
 			return b, err
@@ -801,8 +810,8 @@ func (v *Handle) GetXDR(b *[HandleXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Handle) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, HandleXDRSize)
-	v.PutXDR((*[HandleXDRSize]byte)(room))
+	b = append(b, make([]byte, HandleXDRSize)...)
+	v.PutXDR((*[HandleXDRSize]byte)(b[len(b)-HandleXDRSize:]))
 	return b, nil
 }
 
@@ -813,7 +822,7 @@ func (v *Handle) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[HandleXDRSize]byte)(b))
+	*v = [8]byte(b[0:8])
 	b = b[8:]
 	return b, nil
 }
@@ -852,7 +861,7 @@ func (v *Blob) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
 	return b, nil
@@ -903,7 +912,7 @@ func (v *TinyBlob) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *TinyBlob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), TINY); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), TINY); err != nil {
 		return b, err
 	}
 	return b, nil
@@ -1061,7 +1070,14 @@ func (v *Padded) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[PaddedXDRSize]byte)(b))
+	_ = b[159] // spares the parts their bounds checks
+	v.One = [1]byte(b[0:1])
+	v.Two = [2]byte(b[4:6])
+	v.Three = [3]byte(b[8:11])
+	v.Four = [4]byte(b[12:16])
+	v.Five = [5]byte(b[16:21])
+	v.LongOdd = [131]byte(b[24:155])
+	v.After = int32(binary.BigEndian.Uint32(b[156:160]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeFixedOpaque(b, s, v.One[:]); err != nil {
 			return b, xdr.At(err, "One")
@@ -1159,7 +1175,7 @@ func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Name")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	if len(b) < 4 {
@@ -1172,7 +1188,7 @@ func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Bounded, HEX_SEVENTEEN); err != nil {
 		return b, xdr.At(err, "Bounded")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Small, 5); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Small, 5); err != nil {
 		return b, xdr.At(err, "Small")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Nothing, 0); err != nil {
@@ -1228,8 +1244,8 @@ func (v *Pair) GetXDR(b *[PairXDRSize_2]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Pair) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, PairXDRSize_2)
-	v.PutXDR((*[PairXDRSize_2]byte)(room))
+	b = append(b, make([]byte, PairXDRSize_2)...)
+	v.PutXDR((*[PairXDRSize_2]byte)(b[len(b)-PairXDRSize_2:]))
 	return b, nil
 }
 
@@ -1242,7 +1258,9 @@ func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[PairXDRSize_2]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
 	b = b[8:]
 	return b, nil
 }
@@ -1285,8 +1303,8 @@ func (v *Words) GetXDR(b *[WordsXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Words) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, WordsXDRSize)
-	v.PutXDR((*[WordsXDRSize]byte)(room))
+	b = append(b, make([]byte, WordsXDRSize)...)
+	v.PutXDR((*[WordsXDRSize]byte)(b[len(b)-WordsXDRSize:]))
 	return b, nil
 }
 
@@ -1299,7 +1317,10 @@ func (v *Words) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[WordsXDRSize]byte)(b))
+	_ = b[11] // spares the parts their bounds checks
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.U = binary.BigEndian.Uint32(b[4:8])
+	v.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
 	b = b[12:]
 	return b, nil
 }
@@ -1356,7 +1377,10 @@ func (v *Longs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[LongsXDRSize]byte)(b))
+	_ = b[23] // spares the parts their bounds checks
+	v.H = int64(binary.BigEndian.Uint64(b[0:8]))
+	v.D = math.Float64frombits(binary.BigEndian.Uint64(b[8:16]))
+	v.U = binary.BigEndian.Uint64(b[16:24])
 	b = b[24:]
 	return b, nil
 }
@@ -1426,7 +1450,16 @@ func (v *NestedWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[NestedWordsXDRSize]byte)(b))
+	_ = b[35] // spares the parts their bounds checks
+	v.P.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.P.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.N = OneInt(binary.BigEndian.Uint32(b[8:12]))
+	v.Three[0] = int32(binary.BigEndian.Uint32(b[12:16]))
+	v.Three[1] = int32(binary.BigEndian.Uint32(b[16:20]))
+	v.Three[2] = int32(binary.BigEndian.Uint32(b[20:24]))
+	v.W.I = int32(binary.BigEndian.Uint32(b[24:28]))
+	v.W.U = binary.BigEndian.Uint32(b[28:32])
+	v.W.F = math.Float32frombits(binary.BigEndian.Uint32(b[32:36]))
 	b = b[36:]
 	return b, nil
 }
@@ -1466,8 +1499,8 @@ func (v *WordsWithEnum) GetXDR(b *[WordsWithEnumXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *WordsWithEnum) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, WordsWithEnumXDRSize)
-	v.PutXDR((*[WordsWithEnumXDRSize]byte)(room))
+	b = append(b, make([]byte, WordsWithEnumXDRSize)...)
+	v.PutXDR((*[WordsWithEnumXDRSize]byte)(b[len(b)-WordsWithEnumXDRSize:]))
 	return b, nil
 }
 
@@ -1480,7 +1513,9 @@ func (v *WordsWithEnum) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 			return b, err
 		}
 	}
-	v.GetXDR((*[WordsWithEnumXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Tint = Color(binary.BigEndian.Uint32(b[4:8]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b[4:], s, &v.Tint); err != nil {
 			return b, xdr.At(err, "Tint")
@@ -1525,8 +1560,8 @@ func (v *WordsWithBool) GetXDR(b *[WordsWithBoolXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *WordsWithBool) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, WordsWithBoolXDRSize)
-	v.PutXDR((*[WordsWithBoolXDRSize]byte)(room))
+	b = append(b, make([]byte, WordsWithBoolXDRSize)...)
+	v.PutXDR((*[WordsWithBoolXDRSize]byte)(b[len(b)-WordsWithBoolXDRSize:]))
 	return b, nil
 }
 
@@ -1539,7 +1574,9 @@ func (v *WordsWithBool) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 			return b, err
 		}
 	}
-	v.GetXDR((*[WordsWithBoolXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Yes = binary.BigEndian.Uint32(b[4:8]) != 0
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[4:], s, &v.Yes); err != nil {
 			return b, xdr.At(err, "Yes")
@@ -1584,8 +1621,8 @@ func (v *WordsWithBytes) GetXDR(b *[WordsWithBytesXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *WordsWithBytes) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, WordsWithBytesXDRSize)
-	v.PutXDR((*[WordsWithBytesXDRSize]byte)(room))
+	b = append(b, make([]byte, WordsWithBytesXDRSize)...)
+	v.PutXDR((*[WordsWithBytesXDRSize]byte)(b[len(b)-WordsWithBytesXDRSize:]))
 	return b, nil
 }
 
@@ -1598,7 +1635,9 @@ func (v *WordsWithBytes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 			return b, err
 		}
 	}
-	v.GetXDR((*[WordsWithBytesXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Raw = [4]byte(b[4:8])
 	b = b[8:]
 	return b, nil
 }
@@ -1638,8 +1677,8 @@ func (v *Mixed) GetXDR(b *[MixedXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Mixed) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, MixedXDRSize)
-	v.PutXDR((*[MixedXDRSize]byte)(room))
+	b = append(b, make([]byte, MixedXDRSize)...)
+	v.PutXDR((*[MixedXDRSize]byte)(b[len(b)-MixedXDRSize:]))
 	return b, nil
 }
 
@@ -1652,7 +1691,9 @@ func (v *Mixed) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[MixedXDRSize]byte)(b))
+	_ = b[11] // spares the parts their bounds checks
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.H = int64(binary.BigEndian.Uint64(b[4:12]))
 	b = b[12:]
 	return b, nil
 }
@@ -1695,8 +1736,8 @@ func (v *MixedDense) GetXDR(b *[MixedDenseXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *MixedDense) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, MixedDenseXDRSize)
-	v.PutXDR((*[MixedDenseXDRSize]byte)(room))
+	b = append(b, make([]byte, MixedDenseXDRSize)...)
+	v.PutXDR((*[MixedDenseXDRSize]byte)(b[len(b)-MixedDenseXDRSize:]))
 	return b, nil
 }
 
@@ -1709,7 +1750,10 @@ func (v *MixedDense) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[MixedDenseXDRSize]byte)(b))
+	_ = b[15] // spares the parts their bounds checks
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.H = int64(binary.BigEndian.Uint64(b[8:16]))
 	b = b[16:]
 	return b, nil
 }
@@ -1749,8 +1793,8 @@ func (v *MixedTail) GetXDR(b *[MixedTailXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *MixedTail) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, MixedTailXDRSize)
-	v.PutXDR((*[MixedTailXDRSize]byte)(room))
+	b = append(b, make([]byte, MixedTailXDRSize)...)
+	v.PutXDR((*[MixedTailXDRSize]byte)(b[len(b)-MixedTailXDRSize:]))
 	return b, nil
 }
 
@@ -1763,7 +1807,9 @@ func (v *MixedTail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[MixedTailXDRSize]byte)(b))
+	_ = b[11] // spares the parts their bounds checks
+	v.D = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
+	v.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
 	b = b[12:]
 	return b, nil
 }
@@ -1800,8 +1846,8 @@ func (v *Single) GetXDR(b *[SingleXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Single) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, SingleXDRSize)
-	v.PutXDR((*[SingleXDRSize]byte)(room))
+	b = append(b, make([]byte, SingleXDRSize)...)
+	v.PutXDR((*[SingleXDRSize]byte)(b[len(b)-SingleXDRSize:]))
 	return b, nil
 }
 
@@ -1814,7 +1860,7 @@ func (v *Single) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[SingleXDRSize]byte)(b))
+	v.Only = int32(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
 }
@@ -1922,7 +1968,27 @@ func (v *ManyWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[ManyWordsXDRSize]byte)(b))
+	_ = b[79] // spares the parts their bounds checks
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.C = int32(binary.BigEndian.Uint32(b[8:12]))
+	v.D = int32(binary.BigEndian.Uint32(b[12:16]))
+	v.E = int32(binary.BigEndian.Uint32(b[16:20]))
+	v.F = int32(binary.BigEndian.Uint32(b[20:24]))
+	v.G = int32(binary.BigEndian.Uint32(b[24:28]))
+	v.H = int32(binary.BigEndian.Uint32(b[28:32]))
+	v.I = int32(binary.BigEndian.Uint32(b[32:36]))
+	v.J = int32(binary.BigEndian.Uint32(b[36:40]))
+	v.K = int32(binary.BigEndian.Uint32(b[40:44]))
+	v.L = int32(binary.BigEndian.Uint32(b[44:48]))
+	v.M = int32(binary.BigEndian.Uint32(b[48:52]))
+	v.N = int32(binary.BigEndian.Uint32(b[52:56]))
+	v.O = int32(binary.BigEndian.Uint32(b[56:60]))
+	v.P = int32(binary.BigEndian.Uint32(b[60:64]))
+	v.Q = int32(binary.BigEndian.Uint32(b[64:68]))
+	v.R = int32(binary.BigEndian.Uint32(b[68:72]))
+	v.S = int32(binary.BigEndian.Uint32(b[72:76]))
+	v.T = int32(binary.BigEndian.Uint32(b[76:80]))
 	b = b[80:]
 	return b, nil
 }
@@ -1993,7 +2059,15 @@ func (v *Attributes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[AttributesXDRSize]byte)(b))
+	_ = b[63] // spares the parts their bounds checks
+	v.Kind = Color(binary.BigEndian.Uint32(b[0:4]))
+	v.Mode = binary.BigEndian.Uint32(b[4:8])
+	v.Size = binary.BigEndian.Uint64(b[8:16])
+	v.Hidden = binary.BigEndian.Uint32(b[16:20]) != 0
+	v.Id = [8]byte(b[20:28])
+	specialized.Get32(b[28:52], &v.Times)
+	v.Extent.I = int32(binary.BigEndian.Uint32(b[52:56]))
+	v.Extent.H = int64(binary.BigEndian.Uint64(b[56:64]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Kind); err != nil {
 			return b, xdr.At(err, "Kind")
@@ -2160,8 +2234,8 @@ func (v *Triple) GetXDR(b *[TripleXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Triple) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, TripleXDRSize)
-	v.PutXDR((*[TripleXDRSize]byte)(room))
+	b = append(b, make([]byte, TripleXDRSize)...)
+	v.PutXDR((*[TripleXDRSize]byte)(b[len(b)-TripleXDRSize:]))
 	return b, nil
 }
 
@@ -2172,7 +2246,10 @@ func (v *Triple) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[TripleXDRSize]byte)(b))
+	_ = b[11] // spares the parts their bounds checks
+	v[0] = int32(binary.BigEndian.Uint32(b[0:4]))
+	v[1] = int32(binary.BigEndian.Uint32(b[4:8]))
+	v[2] = int32(binary.BigEndian.Uint32(b[8:12]))
 	b = b[12:]
 	return b, nil
 }
@@ -2219,7 +2296,7 @@ func (v *Matrix) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[MatrixXDRSize]byte)(b))
+	specialized.Get32(b[0:36], v)
 	b = b[36:]
 	return b, nil
 }
@@ -2256,8 +2333,13 @@ func (v *Rows) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Rows) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(*v), xdr.Unbounded); err != nil {
-		return nil, err
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(*v)))
+	b = b[4:]
+	if uint64(len(*v)) > xdr.Unbounded {
+		return nil, xdr.TooLong(len(*v), xdr.Unbounded)
 	}
 	for i := range *v {
 		if b, err = specialized.FillArray(b, (*v)[i], xdr.Unbounded, 4); err != nil {
@@ -2354,8 +2436,13 @@ func (v *Texts) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Texts) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(*v), xdr.Unbounded); err != nil {
-		return nil, err
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(*v)))
+	b = b[4:]
+	if uint64(len(*v)) > xdr.Unbounded {
+		return nil, xdr.TooLong(len(*v), xdr.Unbounded)
 	}
 	for i := range *v {
 		if b, err = specialized.FillString(b, string((*v)[i]), xdr.Unbounded); err != nil {
@@ -2481,7 +2568,28 @@ func (v *FixedInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[FixedIntsXDRSize]byte)(b))
+	_ = b[1123] // spares the parts their bounds checks
+	v.N1[0] = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.N2[0] = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.N2[1] = int32(binary.BigEndian.Uint32(b[8:12]))
+	v.N3[0] = int32(binary.BigEndian.Uint32(b[12:16]))
+	v.N3[1] = int32(binary.BigEndian.Uint32(b[16:20]))
+	v.N3[2] = int32(binary.BigEndian.Uint32(b[20:24]))
+	v.N4[0] = int32(binary.BigEndian.Uint32(b[24:28]))
+	v.N4[1] = int32(binary.BigEndian.Uint32(b[28:32]))
+	v.N4[2] = int32(binary.BigEndian.Uint32(b[32:36]))
+	v.N4[3] = int32(binary.BigEndian.Uint32(b[36:40]))
+	specialized.Get32(b[40:60], &v.N5)
+	specialized.Get32(b[60:88], &v.N7)
+	specialized.Get32(b[88:120], &v.N8)
+	specialized.Get32(b[120:156], &v.N9)
+	specialized.Get32(b[156:216], &v.N15)
+	specialized.Get32(b[216:280], &v.N16)
+	specialized.Get32(b[280:348], &v.N17)
+	specialized.Get32(b[348:476], &v.N32)
+	specialized.Get32(b[476:608], &v.N33)
+	specialized.Get32(b[608:864], &v.N64)
+	specialized.Get32(b[864:1124], &v.N65)
 	b = b[1124:]
 	return b, nil
 }
@@ -2574,7 +2682,24 @@ func (v *FixedHypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[FixedHypersXDRSize]byte)(b))
+	_ = b[787] // spares the parts their bounds checks
+	v.Misalign = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.N1[0] = int64(binary.BigEndian.Uint64(b[4:12]))
+	v.N2[0] = int64(binary.BigEndian.Uint64(b[12:20]))
+	v.N2[1] = int64(binary.BigEndian.Uint64(b[20:28]))
+	v.N3[0] = int64(binary.BigEndian.Uint64(b[28:36]))
+	v.N3[1] = int64(binary.BigEndian.Uint64(b[36:44]))
+	v.N3[2] = int64(binary.BigEndian.Uint64(b[44:52]))
+	v.N4[0] = int64(binary.BigEndian.Uint64(b[52:60]))
+	v.N4[1] = int64(binary.BigEndian.Uint64(b[60:68]))
+	v.N4[2] = int64(binary.BigEndian.Uint64(b[68:76]))
+	v.N4[3] = int64(binary.BigEndian.Uint64(b[76:84]))
+	specialized.Get64(b[84:124], &v.N5)
+	specialized.Get64(b[124:188], &v.N8)
+	specialized.Get64(b[188:260], &v.N9)
+	specialized.Get64(b[260:388], &v.N16)
+	specialized.Get64(b[388:524], &v.N17)
+	specialized.Get64(b[524:788], &v.N33)
 	b = b[788:]
 	return b, nil
 }
@@ -2675,7 +2800,7 @@ func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 			return b, err
 		}
 	}
-	_ = b[55]
+	_ = b[55] // spares the parts their bounds checks
 	v.U[0] = binary.BigEndian.Uint32(b[0:4])
 	v.U[1] = binary.BigEndian.Uint32(b[4:8])
 	v.F[0] = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
@@ -2725,7 +2850,7 @@ func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 			return b, err
 		}
 	}
-	_ = b[95]
+	_ = b[95] // spares the parts their bounds checks
 	for i := range v.M {
 		part := &specialized.As[[2][12]byte](b[0:24])[i]
 		v.M[i].I = int32(binary.BigEndian.Uint32(part[0:4]))
@@ -2841,7 +2966,7 @@ func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 			return b, err
 		}
 	}
-	_ = b[3779]
+	_ = b[3779] // spares the parts their bounds checks
 	specialized.Get32(b[0:140], &v.F)
 	specialized.Get64(b[140:420], &v.D)
 	for i := range v.B {
@@ -2974,8 +3099,13 @@ func (v *NumberArrays) fillXDR(b []byte) (_ []byte, err error) {
 	if b, err = specialized.FillArray(b, v.D, xdr.Unbounded, 8); err != nil {
 		return nil, xdr.At(err, "D")
 	}
-	if b, err = specialized.FillCount(b, len(v.B), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "B")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.B)))
+	b = b[4:]
+	if uint64(len(v.B)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.B), xdr.Unbounded), "B")
 	}
 	for i := range v.B {
 		if len(b) < 4 {
@@ -2984,8 +3114,13 @@ func (v *NumberArrays) fillXDR(b []byte) (_ []byte, err error) {
 		specialized.PutBool(b[0:4], v.B[i])
 		b = b[4:]
 	}
-	if b, err = specialized.FillCount(b, len(v.C), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "C")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.C)))
+	b = b[4:]
+	if uint64(len(v.C)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.C), xdr.Unbounded), "C")
 	}
 	for i := range v.C {
 		if len(b) < 4 {
@@ -2997,8 +3132,13 @@ func (v *NumberArrays) fillXDR(b []byte) (_ []byte, err error) {
 	if b, err = specialized.FillArray(b, v.Named, HEX_SEVENTEEN, 4); err != nil {
 		return nil, xdr.At(err, "Named")
 	}
-	if b, err = specialized.FillCount(b, len(v.Flags), TINY); err != nil {
-		return nil, xdr.At(err, "Flags")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Flags)))
+	b = b[4:]
+	if uint64(len(v.Flags)) > TINY {
+		return nil, xdr.At(xdr.TooLong(len(v.Flags), TINY), "Flags")
 	}
 	for i := range v.Flags {
 		if len(b) < 4 {
@@ -3211,8 +3351,13 @@ func (v *MixedArrays) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *MixedArrays) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(v.We), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "We")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.We)))
+	b = b[4:]
+	if uint64(len(v.We)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.We), xdr.Unbounded), "We")
 	}
 	for i := range v.We {
 		e := &v.We[i]
@@ -3223,8 +3368,13 @@ func (v *MixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(b[4:8], uint32(e.Tint))
 		b = b[8:]
 	}
-	if b, err = specialized.FillCount(b, len(v.Wb), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Wb")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Wb)))
+	b = b[4:]
+	if uint64(len(v.Wb)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Wb), xdr.Unbounded), "Wb")
 	}
 	for i := range v.Wb {
 		e := &v.Wb[i]
@@ -3235,8 +3385,13 @@ func (v *MixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		specialized.PutBool(b[4:8], e.Yes)
 		b = b[8:]
 	}
-	if b, err = specialized.FillCount(b, len(v.Wo), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Wo")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Wo)))
+	b = b[4:]
+	if uint64(len(v.Wo)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Wo), xdr.Unbounded), "Wo")
 	}
 	for i := range v.Wo {
 		e := &v.Wo[i]
@@ -3247,8 +3402,13 @@ func (v *MixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		*(*[4]byte)(b[4:8]) = e.Raw
 		b = b[8:]
 	}
-	if b, err = specialized.FillCount(b, len(v.M), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "M")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.M)))
+	b = b[4:]
+	if uint64(len(v.M)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.M), xdr.Unbounded), "M")
 	}
 	for i := range v.M {
 		e := &v.M[i]
@@ -3259,8 +3419,13 @@ func (v *MixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint64(b[4:12], uint64(e.H))
 		b = b[12:]
 	}
-	if b, err = specialized.FillCount(b, len(v.Md), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Md")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Md)))
+	b = b[4:]
+	if uint64(len(v.Md)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Md), xdr.Unbounded), "Md")
 	}
 	for i := range v.Md {
 		e := &v.Md[i]
@@ -3272,8 +3437,13 @@ func (v *MixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint64(b[8:16], uint64(e.H))
 		b = b[16:]
 	}
-	if b, err = specialized.FillCount(b, len(v.Mt), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Mt")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Mt)))
+	b = b[4:]
+	if uint64(len(v.Mt)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Mt), xdr.Unbounded), "Mt")
 	}
 	for i := range v.Mt {
 		e := &v.Mt[i]
@@ -3284,8 +3454,13 @@ func (v *MixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(b[8:12], math.Float32bits(e.F))
 		b = b[12:]
 	}
-	if b, err = specialized.FillCount(b, len(v.A), TINY); err != nil {
-		return nil, xdr.At(err, "A")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.A)))
+	b = b[4:]
+	if uint64(len(v.A)) > TINY {
+		return nil, xdr.At(xdr.TooLong(len(v.A), TINY), "A")
 	}
 	for i := range v.A {
 		e := &v.A[i]
@@ -3311,7 +3486,7 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
 		e.Tint = Color(binary.BigEndian.Uint32(b[4:8]))
 		if s.Strict() {
@@ -3331,7 +3506,7 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
 		e.Yes = binary.BigEndian.Uint32(b[4:8]) != 0
 		if s.Strict() {
@@ -3351,7 +3526,7 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
 		e.Raw = [4]byte(b[4:8])
 		b = b[8:]
@@ -3366,7 +3541,7 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[11]
+		_ = b[11] // spares the parts their bounds checks
 		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
 		e.H = int64(binary.BigEndian.Uint64(b[4:12]))
 		b = b[12:]
@@ -3381,7 +3556,7 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[15]
+		_ = b[15] // spares the parts their bounds checks
 		e.A = int32(binary.BigEndian.Uint32(b[0:4]))
 		e.B = int32(binary.BigEndian.Uint32(b[4:8]))
 		e.H = int64(binary.BigEndian.Uint64(b[8:16]))
@@ -3397,7 +3572,7 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[11]
+		_ = b[11] // spares the parts their bounds checks
 		e.D = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
 		e.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
 		b = b[12:]
@@ -3472,8 +3647,13 @@ func (v *ByteArrays) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *ByteArrays) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(v.O), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "O")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.O)))
+	b = b[4:]
+	if uint64(len(v.O)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.O), xdr.Unbounded), "O")
 	}
 	for i := range v.O {
 		if len(b) < 4 {
@@ -3483,8 +3663,13 @@ func (v *ByteArrays) fillXDR(b []byte) (_ []byte, err error) {
 		clear(b[1:4])
 		b = b[4:]
 	}
-	if b, err = specialized.FillCount(b, len(v.H), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "H")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.H)))
+	b = b[4:]
+	if uint64(len(v.H)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.H), xdr.Unbounded), "H")
 	}
 	for i := range v.H {
 		if len(b) < 8 {
@@ -3493,32 +3678,52 @@ func (v *ByteArrays) fillXDR(b []byte) (_ []byte, err error) {
 		*(*[8]byte)(b[0:8]) = v.H[i]
 		b = b[8:]
 	}
-	if b, err = specialized.FillCount(b, len(v.B), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "B")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.B)))
+	b = b[4:]
+	if uint64(len(v.B)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.B), xdr.Unbounded), "B")
 	}
 	for i := range v.B {
 		if b, err = specialized.FillOpaque(b, v.B[i], TINY); err != nil {
 			return nil, xdr.At(err, "B[]", i)
 		}
 	}
-	if b, err = specialized.FillCount(b, len(v.T), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "T")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.T)))
+	b = b[4:]
+	if uint64(len(v.T)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.T), xdr.Unbounded), "T")
 	}
 	for i := range v.T {
 		if b, err = specialized.FillString(b, string(v.T[i]), TINY); err != nil {
 			return nil, xdr.At(err, "T[]", i)
 		}
 	}
-	if b, err = specialized.FillCount(b, len(v.V), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "V")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.V)))
+	b = b[4:]
+	if uint64(len(v.V)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.V), xdr.Unbounded), "V")
 	}
 	for i := range v.V {
 		if b, err = specialized.FillArray(b, v.V[i], TINY, 4); err != nil {
 			return nil, xdr.At(err, "V[]", i)
 		}
 	}
-	if b, err = specialized.FillCount(b, len(v.S), TINY); err != nil {
-		return nil, xdr.At(err, "S")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.S)))
+	b = b[4:]
+	if uint64(len(v.S)) > TINY {
+		return nil, xdr.At(xdr.TooLong(len(v.S), TINY), "S")
 	}
 	for i := range v.S {
 		e := &v.S[i]
@@ -3590,7 +3795,7 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "B")
 	}
 	for i := range v.B {
-		if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(&v.B[i]), TINY); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.B[i]), TINY); err != nil {
 			return b, xdr.At(err, "B[]", i)
 		}
 	}
@@ -3618,7 +3823,7 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "S[].Name", i)
 		}
-		if b, err = xdr.ConsumeOpaque(b, s, &e.Data, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &e.Data, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "S[].Data", i)
 		}
 		if len(b) < 4 {
@@ -3631,7 +3836,7 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = specialized.ConsumeString(b, s, &e.Bounded, HEX_SEVENTEEN); err != nil {
 			return b, xdr.At(err, "S[].Bounded", i)
 		}
-		if b, err = xdr.ConsumeOpaque(b, s, &e.Small, 5); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &e.Small, 5); err != nil {
 			return b, xdr.At(err, "S[].Small", i)
 		}
 		if b, err = specialized.ConsumeString(b, s, &e.Nothing, 0); err != nil {
@@ -3778,7 +3983,7 @@ func (v *MaybePair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.Value.A = int32(binary.BigEndian.Uint32(b[0:4]))
 		v.Value.B = int32(binary.BigEndian.Uint32(b[4:8]))
 		b = b[8:]
@@ -3821,8 +4026,13 @@ func (v *MaybeInts) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *MaybeInts) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(*v), xdr.Unbounded); err != nil {
-		return nil, err
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(*v)))
+	b = b[4:]
+	if uint64(len(*v)) > xdr.Unbounded {
+		return nil, xdr.TooLong(len(*v), xdr.Unbounded)
 	}
 	for i := range *v {
 		if len(b) < 4 {
@@ -4115,8 +4325,13 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 			b = b[8:]
 		}
 	}
-	if b, err = specialized.FillCount(b, len(v.Many), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Many")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Many)))
+	b = b[4:]
+	if uint64(len(v.Many)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Many), xdr.Unbounded), "Many")
 	}
 	for i := range v.Many {
 		if len(b) < 4 {
@@ -4233,7 +4448,7 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.P.A = int32(binary.BigEndian.Uint32(b[0:4]))
 		v.P.B = int32(binary.BigEndian.Uint32(b[4:8]))
 		b = b[8:]
@@ -4283,7 +4498,7 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 					return b, err
 				}
 			}
-			_ = b[7]
+			_ = b[7] // spares the parts their bounds checks
 			(*v.Twice).A = int32(binary.BigEndian.Uint32(b[0:4]))
 			(*v.Twice).B = int32(binary.BigEndian.Uint32(b[4:8]))
 			b = b[8:]
@@ -4299,7 +4514,7 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 					return b, err
 				}
 			}
-			_ = b[7]
+			_ = b[7] // spares the parts their bounds checks
 			v.Two[i].A = int32(binary.BigEndian.Uint32(b[0:4]))
 			v.Two[i].B = int32(binary.BigEndian.Uint32(b[4:8]))
 			b = b[8:]
@@ -4706,7 +4921,7 @@ func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.Stacked.A = int32(binary.BigEndian.Uint32(b[0:4]))
 		v.Stacked.B = int32(binary.BigEndian.Uint32(b[4:8]))
 		b = b[8:]
@@ -5293,7 +5508,7 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 4:
 		v.A, v.B, v.C, v.E, v.F, v.G, v.H = 0, 0, "", Pair{}, nil, false, nil
-		if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(&v.D), xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.D), xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "D")
 		}
 	case 5:
@@ -5303,7 +5518,7 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.E.A = int32(binary.BigEndian.Uint32(b[0:4]))
 		v.E.B = int32(binary.BigEndian.Uint32(b[4:8]))
 		b = b[8:]
@@ -5969,7 +6184,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Data")
 		}
-		if b, err = xdr.ConsumeOpaque(b, s, arm, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, arm, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Data")
 		}
 	case 6:
@@ -5999,7 +6214,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		arm.A = int32(binary.BigEndian.Uint32(b[0:4]))
 		arm.B = int32(binary.BigEndian.Uint32(b[4:8]))
 		b = b[8:]
@@ -6029,7 +6244,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[11]
+		_ = b[11] // spares the parts their bounds checks
 		arm[0] = int32(binary.BigEndian.Uint32(b[0:4]))
 		arm[1] = int32(binary.BigEndian.Uint32(b[4:8]))
 		arm[2] = int32(binary.BigEndian.Uint32(b[8:12]))
@@ -6065,7 +6280,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 					return b, err
 				}
 			}
-			_ = b[7]
+			_ = b[7] // spares the parts their bounds checks
 			(*arm).A = int32(binary.BigEndian.Uint32(b[0:4]))
 			(*arm).B = int32(binary.BigEndian.Uint32(b[4:8]))
 			b = b[8:]
@@ -6230,8 +6445,13 @@ func (v *UnionArrays) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *UnionArrays) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(v.Flat), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Flat")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Flat)))
+	b = b[4:]
+	if uint64(len(v.Flat)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Flat), xdr.Unbounded), "Flat")
 	}
 	for i := range v.Flat {
 		e := &v.Flat[i]
@@ -6280,8 +6500,13 @@ func (v *UnionArrays) fillXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(xdr.NoArm(int64(e.Tint)), "Two[].Tint", i)
 		}
 	}
-	if b, err = specialized.FillCount(b, len(v.Slots), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Slots")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Slots)))
+	b = b[4:]
+	if uint64(len(v.Slots)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Slots), xdr.Unbounded), "Slots")
 	}
 	for i := range v.Slots {
 		e := &v.Slots[i]
@@ -6645,8 +6870,8 @@ func (v *IntNode) GetXDR(b *[IntNodeXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *IntNode) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, IntNodeXDRSize)
-	v.PutXDR((*[IntNodeXDRSize]byte)(room))
+	b = append(b, make([]byte, IntNodeXDRSize)...)
+	v.PutXDR((*[IntNodeXDRSize]byte)(b[len(b)-IntNodeXDRSize:]))
 	return b, nil
 }
 
@@ -6659,7 +6884,7 @@ func (v *IntNode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[IntNodeXDRSize]byte)(b))
+	v.Value = int32(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
 }
@@ -6874,8 +7099,8 @@ func (v *Hop) GetXDR(b *[HopXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Hop) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, HopXDRSize)
-	v.PutXDR((*[HopXDRSize]byte)(room))
+	b = append(b, make([]byte, HopXDRSize)...)
+	v.PutXDR((*[HopXDRSize]byte)(b[len(b)-HopXDRSize:]))
 	return b, nil
 }
 
@@ -6888,7 +7113,7 @@ func (v *Hop) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[HopXDRSize]byte)(b))
+	v.Address = int64(binary.BigEndian.Uint64(b[0:8]))
 	b = b[8:]
 	return b, nil
 }
@@ -7005,8 +7230,13 @@ func (v *Route) fillXDR(b []byte) (_ []byte, err error) {
 		specialized.PutBool(b[8:12], i < len(v.First)-1)
 		b = b[12:]
 	}
-	if b, err = specialized.FillCount(b, len(v.Alternatives), TINY); err != nil {
-		return nil, xdr.At(err, "Alternatives")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Alternatives)))
+	b = b[4:]
+	if uint64(len(v.Alternatives)) > TINY {
+		return nil, xdr.At(xdr.TooLong(len(v.Alternatives), TINY), "Alternatives")
 	}
 	for i := range v.Alternatives {
 		if len(v.Alternatives[i]) == 0 {
@@ -7249,8 +7479,8 @@ func (v *Tally) GetXDR(b *[TallyXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Tally) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, TallyXDRSize)
-	v.PutXDR((*[TallyXDRSize]byte)(room))
+	b = append(b, make([]byte, TallyXDRSize)...)
+	v.PutXDR((*[TallyXDRSize]byte)(b[len(b)-TallyXDRSize:]))
 	return b, nil
 }
 
@@ -7373,8 +7603,13 @@ func (v *ListHolder) fillXDR(b []byte) (_ []byte, err error) {
 		specialized.PutBool(b[0:4], false)
 		b = b[4:]
 	}
-	if b, err = specialized.FillCount(b, len(v.Many), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Many")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Many)))
+	b = b[4:]
+	if uint64(len(v.Many)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Many), xdr.Unbounded), "Many")
 	}
 	for i := range v.Many {
 		for i2 := range v.Many[i] {
@@ -7739,8 +7974,13 @@ func (v *Bushes) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	if depth--; depth < 0 {
 		return nil, xdr.ErrDepth
 	}
-	if b, err = specialized.FillCount(b, len(*v), xdr.Unbounded); err != nil {
-		return nil, err
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(*v)))
+	b = b[4:]
+	if uint64(len(*v)) > xdr.Unbounded {
+		return nil, xdr.TooLong(len(*v), xdr.Unbounded)
 	}
 	for i := range *v {
 		e := &(*v)[i]
@@ -8240,8 +8480,13 @@ func (v *OperandList) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	if depth--; depth < 0 {
 		return nil, xdr.ErrDepth
 	}
-	if b, err = specialized.FillCount(b, len(*v), TINY); err != nil {
-		return nil, err
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(*v)))
+	b = b[4:]
+	if uint64(len(*v)) > TINY {
+		return nil, xdr.TooLong(len(*v), TINY)
 	}
 	for i := range *v {
 		e := &(*v)[i]
@@ -8464,7 +8709,7 @@ func (v *Identity) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[7]
+	_ = b[7] // spares the parts their bounds checks
 	v.Uid = binary.BigEndian.Uint32(b[0:4])
 	v.Gid = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
@@ -8713,8 +8958,8 @@ func (v *SubtractArgs) GetXDR(b *[SubtractArgsXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *SubtractArgs) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, SubtractArgsXDRSize)
-	v.PutXDR((*[SubtractArgsXDRSize]byte)(room))
+	b = append(b, make([]byte, SubtractArgsXDRSize)...)
+	v.PutXDR((*[SubtractArgsXDRSize]byte)(b[len(b)-SubtractArgsXDRSize:]))
 	return b, nil
 }
 
@@ -8727,7 +8972,9 @@ func (v *SubtractArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 			return b, err
 		}
 	}
-	v.GetXDR((*[SubtractArgsXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.Arg1 = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Arg2 = int32(binary.BigEndian.Uint32(b[4:8]))
 	b = b[8:]
 	return b, nil
 }
@@ -8767,8 +9014,8 @@ func (v *SubtractArgs_2) GetXDR(b *[SubtractArgs_2XDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *SubtractArgs_2) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, SubtractArgs_2XDRSize)
-	v.PutXDR((*[SubtractArgs_2XDRSize]byte)(room))
+	b = append(b, make([]byte, SubtractArgs_2XDRSize)...)
+	v.PutXDR((*[SubtractArgs_2XDRSize]byte)(b[len(b)-SubtractArgs_2XDRSize:]))
 	return b, nil
 }
 
@@ -8781,7 +9028,9 @@ func (v *SubtractArgs_2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 			return b, err
 		}
 	}
-	v.GetXDR((*[SubtractArgs_2XDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.Arg1 = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Arg2 = int32(binary.BigEndian.Uint32(b[4:8]))
 	b = b[8:]
 	return b, nil
 }
@@ -8839,7 +9088,7 @@ func (v *DescribeArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 			return b, err
 		}
 	}
-	_ = b[15]
+	_ = b[15] // spares the parts their bounds checks
 	v.Arg2 = int64(binary.BigEndian.Uint64(b[0:8]))
 	v.Arg3.A = int32(binary.BigEndian.Uint32(b[8:12]))
 	v.Arg3.B = int32(binary.BigEndian.Uint32(b[12:16]))
@@ -8877,8 +9126,8 @@ func (v *OneQuadruple) GetXDR(b *[OneQuadrupleXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *OneQuadruple) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, OneQuadrupleXDRSize)
-	v.PutXDR((*[OneQuadrupleXDRSize]byte)(room))
+	b = append(b, make([]byte, OneQuadrupleXDRSize)...)
+	v.PutXDR((*[OneQuadrupleXDRSize]byte)(b[len(b)-OneQuadrupleXDRSize:]))
 	return b, nil
 }
 
@@ -8889,7 +9138,7 @@ func (v *OneQuadruple) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 			return b, err
 		}
 	}
-	v.GetXDR((*[OneQuadrupleXDRSize]byte)(b))
+	*v = [16]byte(b[0:16])
 	b = b[16:]
 	return b, nil
 }
@@ -8931,7 +9180,7 @@ func (v *Quadruples) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Quadruples) fillXDR(b []byte) (_ []byte, err error) {
-	if len(b) < 48 {
+	if len(b) < 52 {
 		return nil, io.ErrShortBuffer
 	}
 	*(*[16]byte)(b[0:16]) = v.Q
@@ -8939,9 +9188,10 @@ func (v *Quadruples) fillXDR(b []byte) (_ []byte, err error) {
 		part := &specialized.As[[2][16]byte](b[16:48])[i]
 		*(*[16]byte)(part[0:16]) = v.Two[i]
 	}
-	b = b[48:]
-	if b, err = specialized.FillCount(b, len(v.Many), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Many")
+	binary.BigEndian.PutUint32(b[48:52], uint32(len(v.Many)))
+	b = b[52:]
+	if uint64(len(v.Many)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Many), xdr.Unbounded), "Many")
 	}
 	for i := range v.Many {
 		if len(b) < 16 {
@@ -8973,7 +9223,7 @@ func (v *Quadruples) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[47]
+	_ = b[47] // spares the parts their bounds checks
 	v.Q = [16]byte(b[0:16])
 	for i := range v.Two {
 		part := &specialized.As[[2][16]byte](b[16:48])[i]
@@ -9035,8 +9285,8 @@ func (v *NoBytes) GetXDR(b *[NoBytesXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *NoBytes) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, NoBytesXDRSize)
-	v.PutXDR((*[NoBytesXDRSize]byte)(room))
+	b = append(b, make([]byte, NoBytesXDRSize)...)
+	v.PutXDR((*[NoBytesXDRSize]byte)(b[len(b)-NoBytesXDRSize:]))
 	return b, nil
 }
 
@@ -9073,8 +9323,8 @@ func (v *NoInts) GetXDR(b *[NoIntsXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *NoInts) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, NoIntsXDRSize)
-	v.PutXDR((*[NoIntsXDRSize]byte)(room))
+	b = append(b, make([]byte, NoIntsXDRSize)...)
+	v.PutXDR((*[NoIntsXDRSize]byte)(b[len(b)-NoIntsXDRSize:]))
 	return b, nil
 }
 
@@ -9115,8 +9365,8 @@ func (v *Hollow) GetXDR(b *[HollowXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Hollow) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, HollowXDRSize)
-	v.PutXDR((*[HollowXDRSize]byte)(room))
+	b = append(b, make([]byte, HollowXDRSize)...)
+	v.PutXDR((*[HollowXDRSize]byte)(b[len(b)-HollowXDRSize:]))
 	return b, nil
 }
 
@@ -9151,8 +9401,13 @@ func (v *Hollows) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Hollows) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(*v), xdr.Unbounded); err != nil {
-		return nil, err
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(*v)))
+	b = b[4:]
+	if uint64(len(*v)) > xdr.Unbounded {
+		return nil, xdr.TooLong(len(*v), xdr.Unbounded)
 	}
 	return b, nil
 }
@@ -9199,13 +9454,14 @@ func (v *AroundHollow) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *AroundHollow) fillXDR(b []byte) (_ []byte, err error) {
-	if len(b) < 4 {
+	if len(b) < 8 {
 		return nil, io.ErrShortBuffer
 	}
 	binary.BigEndian.PutUint32(b[0:4], uint32(v.Before))
-	b = b[4:]
-	if b, err = specialized.FillCount(b, len(v.Few), TINY); err != nil {
-		return nil, xdr.At(err, "Few")
+	binary.BigEndian.PutUint32(b[4:8], uint32(len(v.Few)))
+	b = b[8:]
+	if uint64(len(v.Few)) > TINY {
+		return nil, xdr.At(xdr.TooLong(len(v.Few), TINY), "Few")
 	}
 	if len(b) < 4 {
 		return nil, io.ErrShortBuffer
@@ -9295,8 +9551,13 @@ func (v *Anonymous) fillXDR(b []byte) (_ []byte, err error) {
 	if b, err = v.Choice.fillXDR(b); err != nil {
 		return nil, xdr.At(err, "Choice")
 	}
-	if b, err = specialized.FillCount(b, len(v.Many), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Many")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Many)))
+	b = b[4:]
+	if uint64(len(v.Many)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Many), xdr.Unbounded), "Many")
 	}
 	for i := range v.Many {
 		e := &v.Many[i]
@@ -9469,8 +9730,8 @@ func (v *AnonymousState) GetXDR(b *[AnonymousStateXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *AnonymousState) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, AnonymousStateXDRSize)
-	v.PutXDR((*[AnonymousStateXDRSize]byte)(room))
+	b = append(b, make([]byte, AnonymousStateXDRSize)...)
+	v.PutXDR((*[AnonymousStateXDRSize]byte)(b[len(b)-AnonymousStateXDRSize:]))
 	return b, nil
 }
 
@@ -9481,7 +9742,7 @@ func (v *AnonymousState) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 			return b, err
 		}
 	}
-	v.GetXDR((*[AnonymousStateXDRSize]byte)(b))
+	*v = AnonymousState(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -9634,8 +9895,8 @@ func (v *AnonymousChoiceSide) GetXDR(b *[AnonymousChoiceSideXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *AnonymousChoiceSide) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, AnonymousChoiceSideXDRSize)
-	v.PutXDR((*[AnonymousChoiceSideXDRSize]byte)(room))
+	b = append(b, make([]byte, AnonymousChoiceSideXDRSize)...)
+	v.PutXDR((*[AnonymousChoiceSideXDRSize]byte)(b[len(b)-AnonymousChoiceSideXDRSize:]))
 	return b, nil
 }
 
@@ -9646,7 +9907,7 @@ func (v *AnonymousChoiceSide) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err 
 			return b, err
 		}
 	}
-	v.GetXDR((*[AnonymousChoiceSideXDRSize]byte)(b))
+	*v = AnonymousChoiceSide(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -9688,8 +9949,8 @@ func (v *AnonymousChoiceLeft) GetXDR(b *[AnonymousChoiceLeftXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *AnonymousChoiceLeft) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, AnonymousChoiceLeftXDRSize)
-	v.PutXDR((*[AnonymousChoiceLeftXDRSize]byte)(room))
+	b = append(b, make([]byte, AnonymousChoiceLeftXDRSize)...)
+	v.PutXDR((*[AnonymousChoiceLeftXDRSize]byte)(b[len(b)-AnonymousChoiceLeftXDRSize:]))
 	return b, nil
 }
 
@@ -9702,7 +9963,7 @@ func (v *AnonymousChoiceLeft) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err 
 			return b, err
 		}
 	}
-	v.GetXDR((*[AnonymousChoiceLeftXDRSize]byte)(b))
+	v.H = int64(binary.BigEndian.Uint64(b[0:8]))
 	b = b[8:]
 	return b, nil
 }
@@ -9739,8 +10000,8 @@ func (v *AnonymousMany) GetXDR(b *[AnonymousManyXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *AnonymousMany) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, AnonymousManyXDRSize)
-	v.PutXDR((*[AnonymousManyXDRSize]byte)(room))
+	b = append(b, make([]byte, AnonymousManyXDRSize)...)
+	v.PutXDR((*[AnonymousManyXDRSize]byte)(b[len(b)-AnonymousManyXDRSize:]))
 	return b, nil
 }
 
@@ -9753,7 +10014,7 @@ func (v *AnonymousMany) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 			return b, err
 		}
 	}
-	v.GetXDR((*[AnonymousManyXDRSize]byte)(b))
+	v.B = binary.BigEndian.Uint32(b[0:4]) != 0
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.B); err != nil {
 			return b, xdr.At(err, "B")
@@ -10235,8 +10496,13 @@ func (v *Thicket) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	if depth--; depth < 0 {
 		return nil, xdr.ErrDepth
 	}
-	if b, err = specialized.FillCount(b, len(v.Children), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Children")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Children)))
+	b = b[4:]
+	if uint64(len(v.Children)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Children), xdr.Unbounded), "Children")
 	}
 	for i := range v.Children {
 		e := &v.Children[i]
@@ -10379,8 +10645,13 @@ func (v *Lopsideds) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Lopsideds) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(*v), xdr.Unbounded); err != nil {
-		return nil, err
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(*v)))
+	b = b[4:]
+	if uint64(len(*v)) > xdr.Unbounded {
+		return nil, xdr.TooLong(len(*v), xdr.Unbounded)
 	}
 	for i := range *v {
 		e := &(*v)[i]
@@ -10507,7 +10778,16 @@ func (v *GoWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[GoWordsXDRSize]byte)(b))
+	_ = b[35] // spares the parts their bounds checks
+	v.Type = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Func = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.Range = int32(binary.BigEndian.Uint32(b[8:12]))
+	v.Map = int32(binary.BigEndian.Uint32(b[12:16]))
+	v.Len = int32(binary.BigEndian.Uint32(b[16:20]))
+	v.Error = int32(binary.BigEndian.Uint32(b[20:24]))
+	v.Nil = int32(binary.BigEndian.Uint32(b[24:28]))
+	v.V = int32(binary.BigEndian.Uint32(b[28:32]))
+	v.B = int32(binary.BigEndian.Uint32(b[32:36]))
 	b = b[36:]
 	return b, nil
 }
@@ -10582,7 +10862,16 @@ func (v *MethodNames) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[MethodNamesXDRSize]byte)(b))
+	_ = b[35] // spares the parts their bounds checks
+	v.AppendXDR_2 = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.ConsumeXDR_2 = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.XDRSize_2 = int32(binary.BigEndian.Uint32(b[8:12]))
+	v.PutXDR_2 = int32(binary.BigEndian.Uint32(b[12:16]))
+	v.GetXDR_2 = int32(binary.BigEndian.Uint32(b[16:20]))
+	v.MarshalBinary_2 = int32(binary.BigEndian.Uint32(b[20:24]))
+	v.DirEntry_2 = int32(binary.BigEndian.Uint32(b[24:28]))
+	v.DirEntry = int32(binary.BigEndian.Uint32(b[28:32]))
+	v.Hidden = int32(binary.BigEndian.Uint32(b[32:36]))
 	b = b[36:]
 	return b, nil
 }
@@ -10619,8 +10908,8 @@ func (v *TwinName_2) GetXDR(b *[TwinName_2XDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *TwinName_2) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, TwinName_2XDRSize)
-	v.PutXDR((*[TwinName_2XDRSize]byte)(room))
+	b = append(b, make([]byte, TwinName_2XDRSize)...)
+	v.PutXDR((*[TwinName_2XDRSize]byte)(b[len(b)-TwinName_2XDRSize:]))
 	return b, nil
 }
 
@@ -10633,7 +10922,7 @@ func (v *TwinName_2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[TwinName_2XDRSize]byte)(b))
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
 }
@@ -10670,8 +10959,8 @@ func (v *TwinName) GetXDR(b *[TwinNameXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *TwinName) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, TwinNameXDRSize)
-	v.PutXDR((*[TwinNameXDRSize]byte)(room))
+	b = append(b, make([]byte, TwinNameXDRSize)...)
+	v.PutXDR((*[TwinNameXDRSize]byte)(b[len(b)-TwinNameXDRSize:]))
 	return b, nil
 }
 
@@ -10684,7 +10973,7 @@ func (v *TwinName) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[TwinNameXDRSize]byte)(b))
+	v.A = int64(binary.BigEndian.Uint64(b[0:8]))
 	b = b[8:]
 	return b, nil
 }
@@ -10719,8 +11008,8 @@ func (v *Xdr) GetXDR(b *[XdrXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Xdr) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, XdrXDRSize)
-	v.PutXDR((*[XdrXDRSize]byte)(room))
+	b = append(b, make([]byte, XdrXDRSize)...)
+	v.PutXDR((*[XdrXDRSize]byte)(b[len(b)-XdrXDRSize:]))
 	return b, nil
 }
 
@@ -10731,7 +11020,7 @@ func (v *Xdr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[XdrXDRSize]byte)(b))
+	*v = Xdr(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
 }
@@ -10766,8 +11055,8 @@ func (v *Binary) GetXDR(b *[BinaryXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Binary) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, BinaryXDRSize)
-	v.PutXDR((*[BinaryXDRSize]byte)(room))
+	b = append(b, make([]byte, BinaryXDRSize)...)
+	v.PutXDR((*[BinaryXDRSize]byte)(b[len(b)-BinaryXDRSize:]))
 	return b, nil
 }
 
@@ -10778,7 +11067,7 @@ func (v *Binary) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[BinaryXDRSize]byte)(b))
+	*v = Binary(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
 }
@@ -10853,8 +11142,8 @@ func (v *Append) GetXDR(b *[AppendXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Append) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, AppendXDRSize)
-	v.PutXDR((*[AppendXDRSize]byte)(room))
+	b = append(b, make([]byte, AppendXDRSize)...)
+	v.PutXDR((*[AppendXDRSize]byte)(b[len(b)-AppendXDRSize:]))
 	return b, nil
 }
 
@@ -10865,7 +11154,7 @@ func (v *Append) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[AppendXDRSize]byte)(b))
+	*v = Append(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
 }
@@ -10905,8 +11194,8 @@ func (v *LonelyChain) GetXDR(b *[LonelyChainXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *LonelyChain) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, LonelyChainXDRSize)
-	v.PutXDR((*[LonelyChainXDRSize]byte)(room))
+	b = append(b, make([]byte, LonelyChainXDRSize)...)
+	v.PutXDR((*[LonelyChainXDRSize]byte)(b[len(b)-LonelyChainXDRSize:]))
 	return b, nil
 }
 
@@ -10919,7 +11208,7 @@ func (v *LonelyChain) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[LonelyChainXDRSize]byte)(b))
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
 }
@@ -11044,7 +11333,7 @@ func (v *Upload) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, (*string)(&v.Name), TINY); err != nil {
 		return b, xdr.At(err, "Name")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, 20001); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, 20001); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -11144,12 +11433,12 @@ func (v *Download) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = specialized.ConsumeString(b, s, (*string)(&v.File.Name), TINY); err != nil {
 			return b, xdr.At(err, "File.Name")
 		}
-		if b, err = xdr.ConsumeOpaque(b, s, &v.File.Data, 20001); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, 20001); err != nil {
 			return b, xdr.At(err, "File.Data")
 		}
 	case GREEN:
 		v.File = Upload{}
-		if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(&v.Other), xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Other), xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Other")
 		}
 	default:
@@ -11328,7 +11617,7 @@ func (v *BulkReadArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		*v.Arg2 = int32(binary.BigEndian.Uint32(b[0:4]))
 		b = b[4:]
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Arg3.Raw, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Arg3.Raw, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Arg3.Raw")
 	}
 	return b, nil
@@ -11381,7 +11670,7 @@ func (v *BULKREADArg) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *BULKREADArg) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Raw, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Raw, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Raw")
 	}
 	return b, nil
@@ -11423,7 +11712,7 @@ func (v *Netobj) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Netobj) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), 1024); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), 1024); err != nil {
 		return b, err
 	}
 	return b, nil
@@ -11461,8 +11750,8 @@ func (v *DesBlock) GetXDR(b *[DesBlockXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *DesBlock) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, DesBlockXDRSize)
-	v.PutXDR((*[DesBlockXDRSize]byte)(room))
+	b = append(b, make([]byte, DesBlockXDRSize)...)
+	v.PutXDR((*[DesBlockXDRSize]byte)(b[len(b)-DesBlockXDRSize:]))
 	return b, nil
 }
 
@@ -11473,7 +11762,7 @@ func (v *DesBlock) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[DesBlockXDRSize]byte)(b))
+	*v = [8]byte(b[0:8])
 	b = b[8:]
 	return b, nil
 }
