@@ -65,6 +65,7 @@ func (c *Client) adopt(nc net.Conn) *conn {
 		cn.useDatagrams(connectedPackets{nc}, nc)
 	} else {
 		cn.useStream(nc, c.options.MaxRecord)
+		cn.stream.onProgress = c.options.OnProgress
 	}
 	cn.callersRead = cn.native
 	c.conn.Store(cn)
@@ -161,9 +162,9 @@ func mayRetry(err error, cn *conn, call *Call, x *exchange, tries int) bool {
 	case *redialError:
 		return call.Idempotent
 	case *lostError:
-		// An unreachable UDP port is reported at once, and a reply past the
-		// limits would be so again.
-		hopeless := cn.datagrams || errors.Is(err, ErrTooLarge) || errors.Is(err, record.ErrEmptyFragments)
+		// An unreachable UDP port is reported after one redial, which may find the
+		// server elsewhere. A reply past the limits would be so again.
+		hopeless := cn.datagrams && tries > 1 || errors.Is(err, ErrTooLarge) || errors.Is(err, record.ErrEmptyFragments)
 		return call.Idempotent && !hopeless || !x.unanswered && tries == 1
 	}
 	return false

@@ -306,6 +306,26 @@ func TestCancelWithinDirectRead(t *testing.T) {
 	}
 }
 
+func TestOnProgress(t *testing.T) {
+	forEach(t, streams, func(t *testing.T, network string) {
+		moved := make(chan struct{}, 1000)
+		addr := fakeServer(t, answering(func(p rawPeer, call header.Call) {
+			for part := range slices.Chunk(framed(must(pattern(200_000, 0).AppendXDR(rawReply(call.XID)))), 1000) {
+				select {
+				case <-moved: // first by the call, then by each part
+				case <-time.After(patience):
+					return
+				}
+				p.write(part)
+			}
+		}))
+		c := dial(t, Dialer{OnProgress: func() { moved <- struct{}{} }}, network, addr)
+		if err := fetch.CallInto(testContext(t), c, nil, pattern(200_000, 0)); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 func TestCloseWakesEveryCall(t *testing.T) {
 	forEach(t, transports, func(t *testing.T, network string) {
 		s := new(Server)

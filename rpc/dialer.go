@@ -26,6 +26,10 @@ type Dialer struct {
 	// Callbacks serves the calls that the server makes on this client's
 	// connection. Without it they are refused with [ErrProgUnavail].
 	Callbacks *Server
+	// OnProgress, if set, is called whenever the client's stream has moved bytes,
+	// so that a timeout can tell a slow link from a dead one. It is called
+	// concurrently and must not block.
+	OnProgress func()
 
 	// ReservedPort calls from a port below 1024, which some servers demand and
 	// most systems allow only to privileged processes.

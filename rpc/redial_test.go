@@ -112,6 +112,23 @@ func TestContextAndCloseCoverDialing(t *testing.T) {
 	checkError(t, err, ErrClosed)
 }
 
+func TestUDPServerMoves(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Go ignores ICMP errors on Windows")
+	}
+	old := new(Server)
+	addrs := []string{serve(t, old, "udp"), serve(t, new(Server), "udp")}
+	c := must(new(Dialer).DialFunc(t.Context(), func(context.Context) (net.Conn, error) {
+		addr := addrs[0]
+		addrs = addrs[1:]
+		return net.Dial("udp", addr)
+	}))
+	defer c.Close()
+	checkDouble(t, c, 1)
+	old.Close()
+	checkDouble(t, Idempotent(c), 2)
+}
+
 func TestReservedPort(t *testing.T) {
 	for _, network := range []string{"tcp", "udp"} {
 		addr := serve(t, new(Server), network)

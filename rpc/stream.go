@@ -22,6 +22,8 @@ type streamWire struct {
 	socket   *streamSocket // nil unless native
 	accepted bool          // this is the server's end
 
+	onProgress func()
+
 	records record.Assembler
 	body    *bodyReader
 	err     error // ends the input once the records before it are used
@@ -113,6 +115,7 @@ func (w *streamWire) Read(p []byte) (n int, err error) {
 	}
 	if w.progress += n; n > 0 {
 		w.err, err = err, nil
+		w.moved()
 	}
 	return n, err
 }
@@ -126,6 +129,20 @@ func (w *streamWire) release() {
 }
 
 func (w *streamWire) write(batch []*packet, wait bool) (int, error) {
+	n, err := w.writeOnce(batch, wait)
+	if n > 0 {
+		w.moved()
+	}
+	return n, err
+}
+
+func (w *streamWire) moved() {
+	if w.onProgress != nil {
+		w.onProgress()
+	}
+}
+
+func (w *streamWire) writeOnce(batch []*packet, wait bool) (int, error) {
 	w.parts = w.parts[:0]
 	for _, p := range batch {
 		w.parts = p.appendParts(w.parts)
