@@ -43,17 +43,27 @@ func (g *generator) inlines(s step) bool {
 	case g.layout.Recursive(s.named):
 		return false
 	case len(s.at.indexes) > 0 && !s.shape.Fixed:
-		return g.inlinedCost(s.named) <= loopInlineBudget
+		return g.inlinedCost(site{s.named, true}) <= loopInlineBudget
 	}
-	return g.inlinedCost(s.named) <= inlineBudget
+	return g.inlinedCost(site{s.named, false}) <= inlineBudget
 }
 
-// inlinedCost returns the cost of d with the small types inside it inlined.
-func (g *generator) inlinedCost(d *schema.Def) int {
-	n, ok := g.costs[d]
+// A site is a type with what decides how much is inlined within it.
+type site struct {
+	def    *schema.Def
+	inLoop bool
+}
+
+// inlinedCost returns the cost of a type with the small types inside it inlined.
+func (g *generator) inlinedCost(s site) int {
+	n, ok := g.costs[s]
 	if !ok {
-		n = cost(g.inline(g.plan(d, receiver)))
-		g.costs[d] = n
+		at := receiver
+		if s.inLoop {
+			at = at.element(schema.Array)
+		}
+		n = cost(g.inline(g.plan(s.def, at)))
+		g.costs[s] = n
 	}
 	return n
 }

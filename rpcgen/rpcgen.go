@@ -76,7 +76,7 @@ type generator struct {
 	imported    map[*schema.Ident]*foreign
 	importNames map[string]bool
 	messages    map[*schema.Def]bool // arguments and results
-	costs       map[*schema.Def]int
+	costs       map[site]int
 	noTail      map[*schema.Def]bool
 }
 
@@ -110,7 +110,7 @@ func newGenerator(o Options, files []string) (*generator, *schema.Spec, error) {
 		imported:    map[*schema.Ident]*foreign{},
 		importNames: map[string]bool{},
 		messages:    map[*schema.Def]bool{},
-		costs:       map[*schema.Def]int{},
+		costs:       map[site]int{},
 		noTail:      map[*schema.Def]bool{},
 	}
 	g.index(spec)
