@@ -70,8 +70,8 @@ func (v version2) Getport(ctx context.Context, args *rpcb.Mapping) (uint32, erro
 
 func (v version2) Dump(context.Context) (*rpcb.Pmaplist, error) {
 	var rows rpcb.Pmaplist
-	for _, m := range v.s.table.all() {
-		if old, ok := m.toV2(); ok {
+	for _, row := range v.s.table.all() {
+		if old, ok := Mapping(row.Map).toV2(); ok {
 			rows = append(rows, rpcb.PmapRow{Map: old})
 		}
 	}
@@ -139,12 +139,7 @@ func (v version34) Getaddrlist(ctx context.Context, args *rpcb.Rpcb) (*rpcb.Entr
 }
 
 func (v version34) Dump(context.Context) (*rpcb.RpcbList, error) {
-	all := v.s.table.all()
-	rows := make(rpcb.RpcbList, len(all))
-	for i, m := range all {
-		rows[i].Map = rpcb.Rpcb(m)
-	}
-	return &rows, nil
+	return new(v.s.table.all()), nil
 }
 
 func (v version34) Callit(ctx context.Context, args *rpcb.CallArgs) (*rpcb.RmtcallResult, error) {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/oncrpc/oncrpc/portmap/rpcb"
 )
 
 const (
@@ -27,6 +29,7 @@ type table struct {
 	mu       sync.RWMutex
 	programs map[uint32][]Mapping // each sorted by bySlot
 	size     int
+	listing  rpcb.RpcbList // of all programs, or nil after a change
 }
 
 func bySlot(a, b Mapping) int {
@@ -79,6 +82,7 @@ func (t *table) set(m Mapping) error {
 	}
 	t.programs[m.Prog] = slices.Insert(rows, i, m)
 	t.size++
+	t.listing = nil
 	return nil
 }
 
@@ -98,10 +102,14 @@ func (t *table) unset(prog, vers uint32, user string, netids ...string) (removed
 		removed++
 		return true
 	})
+	if removed == 0 {
+		return 0, denied
+	}
 	t.size -= removed
+	t.listing = nil
 	if len(rows) == 0 {
 		delete(t.programs, prog)
-	} else if removed > 0 {
+	} else {
 		t.programs[prog] = slices.Clone(rows) // lets go of spare capacity
 	}
 	return removed, denied
@@ -133,13 +141,18 @@ func (t *table) program(prog uint32) []Mapping {
 	return slices.Clone(t.programs[prog])
 }
 
-// all returns the mappings by program, version and netid.
-func (t *table) all() []Mapping {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	all := make([]Mapping, 0, t.size)
-	for _, prog := range slices.Sorted(maps.Keys(t.programs)) {
-		all = append(all, t.programs[prog]...)
+// all returns the mappings by program, version and netid. Callers share the list,
+// and must not change it.
+func (t *table) all() rpcb.RpcbList {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.listing == nil {
+		t.listing = make(rpcb.RpcbList, 0, t.size)
+		for _, prog := range slices.Sorted(maps.Keys(t.programs)) {
+			for _, m := range t.programs[prog] {
+				t.listing = append(t.listing, rpcb.RpcbRow{Map: rpcb.Rpcb(m)})
+			}
+		}
 	}
-	return all
+	return t.listing
 }
