@@ -109,3 +109,14 @@ func TestRstatdRegisters(t *testing.T) {
 	c := closing(t, must(portmap.Dial(t.Context(), "udp", "", stats.Prog, stats.Vers))(t))
 	equal(t, "size", len(*must(stats.Call(t.Context(), c, nil))(t)), 108)
 }
+
+func TestGaneshaRegisters(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	startMapper(t, new(portmap.Server), ":111")
+	must(testnet.StartGanesha(testnet.Export{Dir: testnet.Dir + "/export"}))(t) // showmount finds it
+	for _, host := range []string{"127.0.0.1", "::1"} {
+		equal(t, "MOUNT at "+host, must(portmap.Lookup(t.Context(), "tcp", host, 100005, 3))(t).Port(), testnet.MountPort)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"syscall"
 
 	"github.com/oncrpc/oncrpc/rpc"
 )
@@ -44,8 +45,14 @@ func exitStatus(err error) int {
 	if network && op.Op == "listen" {
 		return exitFailure
 	}
-	if network || unresolved || timedOut(err) || errors.Is(err, rpc.ErrOutcomeUnknown) {
+	if network || unresolved || timedOut(err) {
 		return exitUnreachable
+	}
+	// On UDP, these come from a call and not from dialing.
+	for _, cause := range []error{rpc.ErrOutcomeUnknown, syscall.ECONNREFUSED, syscall.EHOSTUNREACH, syscall.ENETUNREACH} {
+		if errors.Is(err, cause) {
+			return exitUnreachable
+		}
 	}
 	return exitFailure
 }

@@ -82,6 +82,8 @@ func TestInfoAgreesWithRPCInfo(t *testing.T) {
 		return
 	}
 	fails(t, exitUnreachable, "connection refused", "info")
+	fails(t, exitUnreachable, "connection refused", "info", "--udp")
+	fails(t, exitUnreachable, "connection refused", "ping", "--udp", "-c1", "127.0.0.1:2049", "nfs", "3")
 	_, err := testnet.RPCBind()
 	testnet.Check(t, err)
 	serveVersions(t, "", 3, 4)
