@@ -30,7 +30,7 @@ func (s *State) Alloc(n, left int) []byte {
 		// Expect the rest of the input to be as rich in small fields, or a little richer.
 		size = max(size, int64(s.carved)*int64(left+left/8)/int64(read))
 	} else if s.repeat {
-		size = max(size, int64(left/4))
+		size = max(size, int64(left/16))
 	}
 	s.slab, s.slabAt, s.carved = make([]byte, max(n, int(min(size, int64(left), maxSlab)))), left, n
 	return s.slab[:n]
