@@ -1,0 +1,193 @@
+package nis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/oncrpc/oncrpc/nis/yp"
+	"github.com/oncrpc/oncrpc/rpc"
+	"github.com/oncrpc/oncrpc/xdr"
+)
+
+// headStart is how long a server has to answer before the next is asked too.
+const headStart = 250 * time.Millisecond
+
+// An attempt makes a request of one server, which has until the end of patience
+// to answer.
+type attempt func(patience context.Context, b *binding) error
+
+// failOver makes the attempt until a server answers it: once for each source,
+// and at least twice.
+func (c *Client) failOver(ctx context.Context, try attempt) error {
+	var errs failures
+	for left := max(2, len(c.sources)); left > 0; left-- {
+		b, err := c.acquire(ctx)
+		if err != nil {
+			return append(errs, err)
+		}
+		wait := c.options.Timeout
+		if deadline, ok := ctx.Deadline(); ok && left > 1 && len(c.sources) > 1 {
+			wait = min(wait, time.Until(deadline)/2) // leave time for another server
+		}
+		patience, cancel := context.WithTimeout(ctx, wait)
+		err = try(patience, b)
+		cancel()
+		b.users.Done()
+		if !blamesServer(err) || ctx.Err() != nil {
+			return err
+		}
+		errs = append(errs, serverError(b.address, err, wait))
+		c.retire(b)
+	}
+	return errs
+}
+
+// blamesServer reports whether another server might do better.
+func blamesServer(err error) bool {
+	if status, ok := errors.AsType[Status](err); ok {
+		return slices.Contains([]yp.Stat{yp.YP_NODOM, yp.YP_BADDB, yp.YP_YPERR}, yp.Stat(status))
+	}
+	unencodable := errors.Is(err, xdr.ErrBound) && !errors.Is(err, rpc.ErrBadReply)
+	return err != nil && !unencodable
+}
+
+// serverError names the server of an attempt whose caller is still waiting.
+func serverError(address string, err error, wait time.Duration) error {
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
+		err = silence(wait)
+	}
+	return fmt.Errorf("%s: %w", address, err)
+}
+
+func silence(wait time.Duration) error {
+	return fmt.Errorf("no answer in %v: %w", wait.Round(time.Millisecond), os.ErrDeadlineExceeded)
+}
+
+// acquire returns the current binding, or makes one. The caller is added to its
+// users.
+func (c *Client) acquire(ctx context.Context) (*binding, error) {
+	if c.life.Err() != nil {
+		return nil, rpc.ErrClosed
+	}
+	if b, _ := c.current(); b != nil {
+		return b, nil
+	}
+	select {
+	case c.rebinding <- struct{}{}:
+		defer func() { <-c.rebinding }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	b, preferred := c.current()
+	if b != nil {
+		return b, nil
+	}
+	b, err := c.race(ctx, preferred)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bound, c.address = b, b.address
+	b.users.Add(1)
+	return b, nil
+}
+
+// current acquires the binding if there is one.
+func (c *Client) current() (b *binding, preferred int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bound != nil {
+		c.bound.users.Add(1)
+	}
+	return c.bound, c.preferred
+}
+
+// retire gives b no further calls, and closes it once those it has are over.
+func (c *Client) retire(b *binding) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bound == b {
+		c.bound, c.preferred = nil, b.source+1
+		go func() {
+			b.users.Wait()
+			b.close()
+		}()
+	}
+}
+
+// race binds to the first source that answers. They start in turn from the
+// preferred one, each when the one before has failed or used up its head start.
+func (c *Client) race(ctx context.Context, preferred int) (*binding, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+	lead := headStart
+	if deadline, ok := ctx.Deadline(); ok {
+		lead = min(lead, time.Until(deadline)/time.Duration(len(c.sources)+1))
+	}
+	errs := make(failures, len(c.sources))
+	outcomes := make(chan *binding, len(c.sources)) // nil for a failure
+	var winner *binding
+	for started, running := 0, 0; ; {
+		var turn <-chan time.Time
+		if started < len(c.sources) && ctx.Err() == nil {
+			source := (preferred + started) % len(c.sources)
+			go func() {
+				var b *binding
+				b, errs[source] = c.bind(ctx, source)
+				outcomes <- b
+			}()
+			started, running, turn = started+1, running+1, time.After(lead)
+		}
+		if running == 0 {
+			break
+		}
+		select {
+		case <-turn:
+		case b := <-outcomes:
+			if running--; b != nil && winner != nil {
+				b.close()
+			} else if b != nil {
+				winner = b
+				cancel()
+			}
+		}
+	}
+	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+	switch {
+	case c.life.Err() != nil:
+		return nil, rpc.ErrClosed
+	case winner != nil:
+		return winner, nil
+	case ctx.Err() != nil && !errors.Is(errs, ctx.Err()):
+		errs = append(errs, ctx.Err())
+	}
+	return nil, fmt.Errorf("no server for domain %q: %w", c.domain, errs)
+}
+
+// bind connects to the server that a source names. It returns neither a binding
+// nor an error if the source has nothing to say.
+func (c *Client) bind(ctx context.Context, source int) (*binding, error) {
+	patience, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	defer cancel()
+	addresses, err := c.sources[source](patience, c.domain)
+	if len(addresses) == 0 {
+		return nil, err
+	}
+	for _, address := range addresses {
+		b := newBinding(c.life, address, source, c.options.UDP)
+		if err = b.verify(patience, c.domain); err == nil {
+			return b, nil
+		}
+		b.close()
+	}
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("%s: %w", addresses[0], ctx.Err())
+	}
+	return nil, serverError(addresses[0], err, c.options.Timeout)
+}
