@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	first, second = host + ":601", host + ":611"
-	late          = host + ":621"
+	first, second = host + ":401", host + ":411"
+	late          = host + ":421"
 )
 
 // freeze makes a daemon silent while its ports stay open.
@@ -37,10 +37,10 @@ func wantServer(t *testing.T, c *nis.Client, want string) {
 
 func TestFailoverWhenServersDie(t *testing.T) {
 	isolated(t, func(*testnet.Daemon) {
-		a := ypserv(t, 601)
+		a := ypserv(t, 401)
 		clients := []*nis.Client{dial(t, nis.Dialer{}, late, first, second), dial(t, nis.Dialer{UDP: true}, late, first, second)}
 		reader := dial(t, nis.Dialer{}, first, second)
-		b := ypserv(t, 611)
+		b := ypserv(t, 411)
 
 		var callers sync.WaitGroup
 		for i := range 8 {
@@ -62,7 +62,7 @@ func TestFailoverWhenServersDie(t *testing.T) {
 		c := clients[0]
 		_, err := c.Match(t.Context(), "passwd", "alice")
 		wantError(t, err, unix.ECONNREFUSED, first, second, late)
-		ypserv(t, 621)
+		ypserv(t, 421)
 		wantMatch(t, c, "passwd", "alice", alice)
 		wantServer(t, c, late)
 
@@ -74,13 +74,13 @@ func TestFailoverWhenServersDie(t *testing.T) {
 
 func TestFailoverWhenServersHang(t *testing.T) {
 	isolated(t, func(*testnet.Daemon) {
-		a := ypserv(t, 601)
+		a := ypserv(t, 401)
 		byTimeout := dial(t, nis.Dialer{Timeout: time.Second}, first, second)
 		reader := dial(t, nis.Dialer{Timeout: time.Second}, first, second)
 		byDeadline := dial(t, nis.Dialer{Timeout: time.Hour}, first, second)
 		alone := dial(t, nis.Dialer{Timeout: time.Second}, first)
 		patient := dial(t, nis.Dialer{Timeout: time.Hour}, first)
-		ypserv(t, 611)
+		ypserv(t, 411)
 		freeze(t, a)
 
 		var calls sync.WaitGroup
@@ -117,17 +117,17 @@ func TestFailoverFromDamagedDatabase(t *testing.T) {
 		c := dial(t, nis.Dialer{}, damaged, first)
 		_, err := c.Match(t.Context(), "passwd", "bob")
 		wantError(t, err, nis.Status(yp.YP_BADDB))
-		ypserv(t, 601)
+		ypserv(t, 401)
 		wantMatch(t, c, "passwd", "bob", bob)
 	})
 }
 
 func TestServerComesBackOnAnotherPort(t *testing.T) {
 	isolated(t, func(*testnet.Daemon) {
-		a := ypserv(t, 601)
+		a := ypserv(t, 401)
 		tcp, udp := dial(t, nis.Dialer{}, host), dial(t, nis.Dialer{UDP: true}, host)
 		a.Kill()
-		ypserv(t, 611)
+		ypserv(t, 411)
 		wantMatch(t, tcp, "passwd", "bob", bob)
 		wantMatch(t, udp, "passwd", "bob", bob)
 	})
@@ -137,7 +137,7 @@ func TestServerComesBackOnAnotherPort(t *testing.T) {
 func TestReservedPort(t *testing.T) {
 	isolated(t, func(*testnet.Daemon) {
 		addMap(t, "shadow.byname", "alice alice:*:19000::::::\n")
-		ypserv(t, 601)
+		ypserv(t, 401)
 		for _, udp := range []bool{false, true} {
 			wantMatch(t, dial(t, nis.Dialer{UDP: udp}, host), "shadow.byname", "alice", "alice:*:19000::::::")
 		}

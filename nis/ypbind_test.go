@@ -15,9 +15,9 @@ import (
 
 const bindingFile = "/var/yp/binding/" + domain
 
-// bound starts ypserv on port 601, and ypbind.
+// bound starts ypserv on port 401, and ypbind.
 func bound(t *testing.T) (ypbind *testnet.Daemon) {
-	ypserv(t, 601)
+	ypserv(t, 401)
 	ypbind, err := testnet.YPBind(host)
 	testnet.Check(t, err)
 	return ypbind
@@ -45,10 +45,10 @@ func TestBindingFiles(t *testing.T) {
 
 		// Without rpcbind, only the port in the file leads to the server.
 		rpcbind.Kill()
-		wantDefaultBinding(t, host+":601")
+		wantDefaultBinding(t, host+":401")
 		testnet.Check(t, os.WriteFile(bindingFile+".3", v3, 0o644))
 		testnet.Check(t, os.Remove(bindingFile+".2"))
-		wantDefaultBinding(t, host+":601")
+		wantDefaultBinding(t, host+":401")
 
 		testnet.Check(t, os.Remove(bindingFile+".3"))
 		_, err = nis.Dial(t.Context(), "")

@@ -49,7 +49,8 @@ func YPMap(name string, lines []byte, flags ...string) error {
 }
 
 // YPServ starts Debian's ypserv on the given port, or on any for 0. IPv6 gets the
-// next port. It needs [RPCBind], where it takes the place of any other ypserv.
+// next port, and C clients take theirs from 600 up. It needs [RPCBind], where it
+// takes the place of any other ypserv.
 func YPServ(port int) (*Daemon, error) {
 	d := &Daemon{Program: "ypserv", Package: "ypserv", Args: []string{"-f"}, Ready: Answers("tcp", 100004, 2)}
 	if port != 0 {

@@ -103,8 +103,8 @@ func (v *Stat) GetXDR(b *[StatXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Stat) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, StatXDRSize)
-	v.PutXDR((*[StatXDRSize]byte)(room))
+	b = append(b, make([]byte, StatXDRSize)...)
+	v.PutXDR((*[StatXDRSize]byte)(b[len(b)-StatXDRSize:]))
 	return b, nil
 }
 
@@ -115,7 +115,7 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[StatXDRSize]byte)(b))
+	*v = Stat(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -227,8 +227,8 @@ func (v *XfrStat) GetXDR(b *[XfrStatXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *XfrStat) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, XfrStatXDRSize)
-	v.PutXDR((*[XfrStatXDRSize]byte)(room))
+	b = append(b, make([]byte, XfrStatXDRSize)...)
+	v.PutXDR((*[XfrStatXDRSize]byte)(b[len(b)-XfrStatXDRSize:]))
 	return b, nil
 }
 
@@ -239,7 +239,7 @@ func (v *XfrStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[XfrStatXDRSize]byte)(b))
+	*v = XfrStat(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -401,7 +401,7 @@ func (v *KeyRequest) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Map, YPLONGNAME); err != nil {
 		return b, xdr.At(err, "Map")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Key, YPLONGRECORD); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Key, YPLONGRECORD); err != nil {
 		return b, xdr.At(err, "Key")
 	}
 	return b, nil
@@ -550,7 +550,7 @@ func (v *XfrRequest) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[11]
+	_ = b[11] // spares the parts their bounds checks
 	v.Transaction = binary.BigEndian.Uint32(b[0:4])
 	v.Prog = binary.BigEndian.Uint32(b[4:8])
 	v.Port = binary.BigEndian.Uint32(b[8:12])
@@ -619,7 +619,7 @@ func (v *NewXfrRequest) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 			return b, err
 		}
 	}
-	_ = b[7]
+	_ = b[7] // spares the parts their bounds checks
 	v.Transaction = binary.BigEndian.Uint32(b[0:4])
 	v.Prog = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
@@ -685,7 +685,7 @@ func (v *ValueReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	b = b[4:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Value, YPLONGRECORD); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Value, YPLONGRECORD); err != nil {
 		return b, xdr.At(err, "Value")
 	}
 	return b, nil
@@ -765,10 +765,10 @@ func (v *EntryReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	b = b[4:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Value, YPLONGRECORD); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Value, YPLONGRECORD); err != nil {
 		return b, xdr.At(err, "Value")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Key, YPLONGRECORD); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Key, YPLONGRECORD); err != nil {
 		return b, xdr.At(err, "Key")
 	}
 	return b, nil
@@ -871,10 +871,10 @@ func (v *AllItem) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			}
 		}
 		b = b[4:]
-		if b, err = xdr.ConsumeOpaque(b, s, &v.Entry.Value, YPLONGRECORD); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &v.Entry.Value, YPLONGRECORD); err != nil {
 			return b, xdr.At(err, "Entry.Value")
 		}
-		if b, err = xdr.ConsumeOpaque(b, s, &v.Entry.Key, YPLONGRECORD); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &v.Entry.Key, YPLONGRECORD); err != nil {
 			return b, xdr.At(err, "Entry.Key")
 		}
 	} else {
@@ -942,10 +942,10 @@ func (v *EntryList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	b = b[4:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Entry.Value, YPLONGRECORD); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Entry.Value, YPLONGRECORD); err != nil {
 		return b, xdr.At(err, "Entry.Value")
 	}
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Entry.Key, YPLONGRECORD); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Entry.Key, YPLONGRECORD); err != nil {
 		return b, xdr.At(err, "Entry.Key")
 	}
 	return b, nil
@@ -1035,10 +1035,10 @@ func (v *AllReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			}
 		}
 		b = b[4:]
-		if b, err = xdr.ConsumeOpaque(b, s, &e.Entry.Value, YPLONGRECORD); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &e.Entry.Value, YPLONGRECORD); err != nil {
 			return b, xdr.At(err, "Entries[].Entry.Value", i)
 		}
-		if b, err = xdr.ConsumeOpaque(b, s, &e.Entry.Key, YPLONGRECORD); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &e.Entry.Key, YPLONGRECORD); err != nil {
 			return b, xdr.At(err, "Entries[].Entry.Key", i)
 		}
 	}
@@ -1144,8 +1144,8 @@ func (v *OrderReply) GetXDR(b *[OrderReplyXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *OrderReply) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, OrderReplyXDRSize)
-	v.PutXDR((*[OrderReplyXDRSize]byte)(room))
+	b = append(b, make([]byte, OrderReplyXDRSize)...)
+	v.PutXDR((*[OrderReplyXDRSize]byte)(b[len(b)-OrderReplyXDRSize:]))
 	return b, nil
 }
 
@@ -1158,7 +1158,9 @@ func (v *OrderReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[OrderReplyXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.Stat = Stat(binary.BigEndian.Uint32(b[0:4]))
+	v.Order = binary.BigEndian.Uint32(b[4:8])
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Stat); err != nil {
 			return b, xdr.At(err, "Stat")
@@ -1205,8 +1207,8 @@ func (v *XfrReply) GetXDR(b *[XfrReplyXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *XfrReply) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, XfrReplyXDRSize)
-	v.PutXDR((*[XfrReplyXDRSize]byte)(room))
+	b = append(b, make([]byte, XfrReplyXDRSize)...)
+	v.PutXDR((*[XfrReplyXDRSize]byte)(b[len(b)-XfrReplyXDRSize:]))
 	return b, nil
 }
 
@@ -1219,7 +1221,9 @@ func (v *XfrReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[XfrReplyXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.Transaction = binary.BigEndian.Uint32(b[0:4])
+	v.Stat = XfrStat(binary.BigEndian.Uint32(b[4:8]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b[4:], s, &v.Stat); err != nil {
 			return b, xdr.At(err, "Stat")
@@ -1757,8 +1761,8 @@ func (v *BindStat) GetXDR(b *[BindStatXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *BindStat) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, BindStatXDRSize)
-	v.PutXDR((*[BindStatXDRSize]byte)(room))
+	b = append(b, make([]byte, BindStatXDRSize)...)
+	v.PutXDR((*[BindStatXDRSize]byte)(b[len(b)-BindStatXDRSize:]))
 	return b, nil
 }
 
@@ -1769,7 +1773,7 @@ func (v *BindStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[BindStatXDRSize]byte)(b))
+	*v = BindStat(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -1843,8 +1847,8 @@ func (v *BindError) GetXDR(b *[BindErrorXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *BindError) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, BindErrorXDRSize)
-	v.PutXDR((*[BindErrorXDRSize]byte)(room))
+	b = append(b, make([]byte, BindErrorXDRSize)...)
+	v.PutXDR((*[BindErrorXDRSize]byte)(b[len(b)-BindErrorXDRSize:]))
 	return b, nil
 }
 
@@ -1855,7 +1859,7 @@ func (v *BindError) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[BindErrorXDRSize]byte)(b))
+	*v = BindError(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -1903,8 +1907,8 @@ func (v *Binding2) GetXDR(b *[Binding2XDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Binding2) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, Binding2XDRSize)
-	v.PutXDR((*[Binding2XDRSize]byte)(room))
+	b = append(b, make([]byte, Binding2XDRSize)...)
+	v.PutXDR((*[Binding2XDRSize]byte)(b[len(b)-Binding2XDRSize:]))
 	return b, nil
 }
 
@@ -1917,7 +1921,9 @@ func (v *Binding2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[Binding2XDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.Addr = [4]byte(b[0:4])
+	v.Port = [2]byte(b[4:6])
 	if s.Strict() {
 		if b, err := xdr.ConsumeFixedOpaque(b[4:], s, v.Port[:]); err != nil {
 			return b, xdr.At(err, "Port")
@@ -2016,7 +2022,7 @@ func (v *Bind2Reply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.Binding.Addr = [4]byte(b[0:4])
 		v.Binding.Port = [2]byte(b[4:6])
 		if s.Strict() {
@@ -2101,7 +2107,7 @@ func (v *SetDomain2Request) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 			return b, err
 		}
 	}
-	_ = b[11]
+	_ = b[11] // spares the parts their bounds checks
 	v.Binding.Addr = [4]byte(b[0:4])
 	v.Binding.Port = [2]byte(b[4:6])
 	v.Vers = binary.BigEndian.Uint32(b[8:12])
@@ -2218,8 +2224,13 @@ func (v *NetConfig) fillXDR(b []byte) (_ []byte, err error) {
 	if b, err = specialized.FillString(b, v.Device, xdr.Unbounded); err != nil {
 		return nil, xdr.At(err, "Device")
 	}
-	if b, err = specialized.FillCount(b, len(v.Lookups), 100); err != nil {
-		return nil, xdr.At(err, "Lookups")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Lookups)))
+	b = b[4:]
+	if uint64(len(v.Lookups)) > 100 {
+		return nil, xdr.At(xdr.TooLong(len(v.Lookups), 100), "Lookups")
 	}
 	for i := range v.Lookups {
 		if b, err = specialized.FillString(b, string(v.Lookups[i]), xdr.Unbounded); err != nil {
@@ -2245,7 +2256,7 @@ func (v *NetConfig) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[7]
+	_ = b[7] // spares the parts their bounds checks
 	v.Semantics = binary.BigEndian.Uint32(b[0:4])
 	v.Flags = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
@@ -2327,7 +2338,7 @@ func (v *NetBuf) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	v.Capacity = binary.BigEndian.Uint32(b[0:4])
 	b = b[4:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -2435,7 +2446,7 @@ func (v *Binding3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		v.Addr.Capacity = binary.BigEndian.Uint32(b[0:4])
 		b = b[4:]
-		if b, err = xdr.ConsumeOpaque(b, s, &v.Addr.Data, xdr.Unbounded); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &v.Addr.Data, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Addr.Data")
 		}
 	}
@@ -2447,7 +2458,7 @@ func (v *Binding3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[7]
+	_ = b[7] // spares the parts their bounds checks
 	v.HighVers = binary.BigEndian.Uint32(b[0:4])
 	v.LowVers = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]

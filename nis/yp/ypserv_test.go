@@ -21,7 +21,7 @@ func TestAgainstDaemons(t *testing.T) {
 	_, err := testnet.RPCBind()
 	testnet.Check(t, err)
 	testnet.Check(t, testnet.YPMap("m", []byte("k v\n")))
-	_, err = testnet.YPServ(601)
+	_, err = testnet.YPServ(401)
 	testnet.Check(t, err)
 	_, err = testnet.YPBind("127.0.0.1")
 	testnet.Check(t, err)
@@ -58,7 +58,7 @@ func TestAgainstDaemons(t *testing.T) {
 
 	binder := dial(yp.YPBINDPROG)
 	v2, err := yp.NewYpbindvers2Client(binder).Domain(ctx, testnet.NISDomain)
-	if want := (yp.Binding2{Addr: [4]byte{127, 0, 0, 1}, Port: [2]byte{601 >> 8, 601 & 0xff}}); err != nil || v2.Binding != want {
+	if want := (yp.Binding2{Addr: [4]byte{127, 0, 0, 1}, Port: [2]byte{401 >> 8, 401 & 0xff}}); err != nil || v2.Binding != want {
 		t.Errorf("version 2 of DOMAIN = %v, %v", v2, err)
 	}
 	v3, err := yp.NewYpbindvers3Client(binder).Domain(ctx, testnet.NISDomain)
