@@ -1,7 +1,7 @@
 // Package specialized is the run-time support for code that rpcgen -specialize
 // generates: byte swapping with vector instructions, and strings that share one
-// allocation. It holds all of the module's unsafe code and assembly. Programs
-// have no need to call it themselves.
+// allocation. It holds the module's assembly, and all code that reinterprets the
+// memory of values. Programs have no need to call it themselves.
 //
 // The kernels use AVX2 on amd64 and NEON on arm64. Other processors, and builds
 // with the purego tag, get plain Go.

@@ -2,7 +2,7 @@ package xdr
 
 import (
 	"encoding/binary"
-	"unsafe" // only for Sizeof, which costs nothing
+	"unsafe"
 )
 
 // The functions here make room for what a decoder reads next. Each takes

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
 // A root is what is known about a type that callers pass as any.
@@ -33,10 +34,12 @@ var (
 
 // rootOf returns the root for the type of v, or nil if v is nil or a nil pointer.
 func rootOf(v any) *root {
+	// An interface starts with the address of its type. Asking reflect for that
+	// takes longer than encoding a small value.
+	id := *(*uintptr)(unsafe.Pointer(&v))
 	if value := reflect.ValueOf(v); v == nil || value.Kind() == reflect.Pointer && value.IsNil() {
 		return nil
 	}
-	id := reflect.ValueOf(reflect.TypeOf(v)).Pointer()
 	slot := uint64(id) * 0x9e3779b97f4a7c15 >> (64 - slotBits)
 	if r := slots[slot].Load(); r != nil && r.id == id {
 		return r
