@@ -33,8 +33,8 @@ func TestAllocations(t *testing.T) {
 			want float64
 		}{
 			"client alone": {func() error { return null.CallInto(ctx, c, nil, nil) }, 0},
-			"small":        {func() error { return double.CallInto(ctx, c, n, n) }, 2},
-			"large":        {func() error { return fetch.CallInto(ctx, c, n, res) }, 2},
+			"small":        {func() error { return double.CallInto(ctx, c, n, n) }, 1},
+			"large":        {func() error { return fetch.CallInto(ctx, c, n, res) }, 1},
 		} {
 			if got := leastAllocs(func() { must(0, tc.call()) }); got > tc.want {
 				t.Errorf("%s, %s: %v allocations, want %v", network, name, got, tc.want)

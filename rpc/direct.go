@@ -113,7 +113,7 @@ func (c *conn) callHasRoom(head []byte, missing int) bool {
 	if h == nil || s.Authenticators[Flavor(call.Cred.Flavor)] != nil {
 		return false
 	}
-	args := h.takeArgs(true)
+	args := h.usedArgs()
 	defer h.spareArgs.Put(args)
 	return hasRoom(args, missing)
 }

@@ -54,11 +54,7 @@ func (c *conn) serve(msg []byte, from *route) (reading bool) {
 	if c.usesCache() && c.replay(&j, &call) {
 		return true
 	}
-	if j.req == nil {
-		j.req = newRequest(c, &call, &j.to)
-	}
-	j.req.handler = h
-	args, size := h.takeArgs(s.ReuseArgs), len(msg)
+	args, size := c.prepare(&j, &call, h), len(msg)
 	if from == incomplete {
 		size, err = c.readArgs(msg, &call, args)
 	} else {
@@ -78,11 +74,32 @@ func (c *conn) serve(msg []byte, from *route) (reading bool) {
 	return reading
 }
 
+// prepare completes the job's request, and returns the value for its arguments.
+func (c *conn) prepare(j *job, call *header.Call, h *handler) (args any) {
+	allocate := h.newRequest
+	if c.server.ReuseArgs {
+		allocate = newRequest[Void]
+	}
+	if j.req == nil {
+		j.req, args = allocate(len(call.Cred.Body) > 0)
+		j.req.describe(c, call, &j.to)
+	}
+	j.req.handler = h
+	switch {
+	case c.server.ReuseArgs:
+		return h.usedArgs()
+	case args == nil:
+		return h.newArgs()
+	}
+	return args
+}
+
 func (c *conn) authenticate(j *job, call *header.Call) (err error) {
 	flavor := Flavor(call.Cred.Flavor)
 	if check := c.server.Authenticators[flavor]; check != nil {
 		defer catch(&err)
-		j.req = newRequest(c, call, &j.to)
+		j.req = new(Request)
+		j.req.describe(c, call, &j.to)
 		j.grant, err = check(j.req, call.Signed, opaqueAuth(call.Verf), call.Body)
 		j.req.Principal = j.grant.Principal
 		return err

@@ -28,9 +28,10 @@ const (
 	maxFailedSpins = 3 // in a row
 	yieldingWaits  = 128
 
-	missCost  = 512 // an ordinary wait earns 1
-	hitCredit = 16
-	maxCredit = 8 * missCost
+	missCost       = 512 // an ordinary wait earns 1
+	hitCredit      = 16
+	bytesPerCredit = 4 << 10 // the longer calls take, the less a miss matters
+	maxCredit      = 8 * missCost
 
 	lateYield = 600 * time.Microsecond
 	minBan    = 10 * time.Millisecond
@@ -53,6 +54,7 @@ type poller struct {
 	began  time.Duration // when the polling in this wait began, or 0
 	debt   int           // maxCredit less the credit
 	waits  uint
+	moved  atomic.Int64 // bytes since the last wait
 
 	yielded     bool // in this wait
 	failedSpins int
@@ -62,7 +64,7 @@ type poller struct {
 // begin starts a wait.
 func (p *poller) begin(fd uintptr, wanted bool) {
 	p.active, p.began = wanted && p.debt <= maxCredit-missCost, 0
-	p.debt, p.yielding, p.yielded = max(p.debt-1, 0), max(p.yielding-1, 0), false
+	p.debt, p.yielding, p.yielded = max(p.debt-1-int(p.moved.Swap(0)/bytesPerCredit), 0), max(p.yielding-1, 0), false
 	if polling.lastSocket.Load() != fd {
 		polling.lastSocket.Store(fd)
 		p.active = false

@@ -60,7 +60,7 @@ func (p *Proc[A, R]) Send(ctx context.Context, c Caller, args *A) error {
 // that refusal, and [ErrNoReply] sends nothing. Any other error, or a panic, is
 // logged and sent as [ErrSystem].
 func (p *Proc[A, R]) Handle(s *Server, f func(context.Context, *A) (*R, error)) {
-	h := &handler{name: p.Name, newArgs: func() any { return new(A) }}
+	h := &handler{name: p.Name, newRequest: newRequest[A], newArgs: func() any { return new(A) }}
 	h.run = func(ctx context.Context, args any) (any, error) {
 		res, err := f(ctx, args.(*A))
 		if res == nil && err == nil {

@@ -32,22 +32,29 @@ func RequestFrom(ctx context.Context) *Request {
 	return r
 }
 
-// newRequest makes a request in one allocation.
-func newRequest(c *conn, call *header.Call, from *route) *Request {
-	var r *Request
-	if body := call.Cred.Body; len(body) == 0 {
-		r = new(Request)
-	} else {
-		both := new(struct {
-			Request
-			cred [header.MaxAuth]byte
-		})
-		r = &both.Request
-		r.Cred.Body = append(both.cred[:0], body...)
+// newRequest allocates a request and its arguments as one object, with room for
+// a credential if there is one.
+func newRequest[A any](credential bool) (*Request, any) {
+	type plain struct {
+		args A
+		Request
 	}
+	if !credential {
+		r := new(plain)
+		return &r.Request, &r.args
+	}
+	r := new(struct {
+		plain
+		cred [header.MaxAuth]byte
+	})
+	r.Cred.Body = r.cred[:0]
+	return &r.Request, &r.args
+}
+
+func (r *Request) describe(c *conn, call *header.Call, from *route) {
 	r.XID, r.Prog, r.Vers, r.Num = call.XID, call.Prog, call.Vers, call.Proc
-	r.Cred.Flavor, r.conn, r.from = Flavor(call.Cred.Flavor), c, *from
-	return r
+	r.Cred = OpaqueAuth{Flavor(call.Cred.Flavor), append(r.Cred.Body, call.Cred.Body...)}
+	r.conn, r.from = c, *from
 }
 
 // RemoteAddr returns the caller's address. Over UDP it can be forged.

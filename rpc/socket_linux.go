@@ -125,6 +125,7 @@ func (s *streamSocket) read(p []byte) (int, error) {
 	s.waiting = false
 	n, err := s.got.result("read", s.raw.Read(s.onReadable))
 	s.into = nil
+	s.poll.moved.Add(int64(n))
 	if n == 0 && err == nil {
 		err = io.EOF
 	}
@@ -155,7 +156,9 @@ func (s *streamSocket) write(parts [][]byte, wait bool) (int, error) {
 	}
 	s.put.long = size > longCopy
 	defer clear(s.iov)
-	return s.put.result("write", s.raw.Write(s.onWritable))
+	n, err := s.put.result("write", s.raw.Write(s.onWritable))
+	s.poll.moved.Add(int64(n))
+	return n, err
 }
 
 func (s *streamSocket) tryWrite(fd uintptr) bool {

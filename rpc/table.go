@@ -19,21 +19,21 @@ type table struct {
 
 // A handler is a typed handler function behind an untyped face.
 type handler struct {
-	name      string
-	newArgs   func() any
-	run       func(ctx context.Context, args any) (result any, err error)
-	newResult func() any
-	setResult func(dst, src any)
+	name       string
+	newRequest func(credential bool) (r *Request, args any)
+	newArgs    func() any
+	run        func(ctx context.Context, args any) (result any, err error)
+	newResult  func() any
+	setResult  func(dst, src any)
 
 	pace      pace
 	spareArgs sync.Pool // with Server.ReuseArgs
 }
 
-func (h *handler) takeArgs(reuse bool) any {
-	if reuse {
-		if args := h.spareArgs.Get(); args != nil {
-			return args
-		}
+// usedArgs returns the arguments of an earlier call, if there are any.
+func (h *handler) usedArgs() any {
+	if args := h.spareArgs.Get(); args != nil {
+		return args
 	}
 	return h.newArgs()
 }
