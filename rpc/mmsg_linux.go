@@ -13,7 +13,10 @@ import (
 	"github.com/oncrpc/oncrpc/internal/bufpool"
 )
 
-const maxBatch = 32 // datagrams in one system call
+const (
+	maxBatch   = 32 // datagrams in one system call
+	probeEvery = 8  // one read in so many asks for several, to notice a crowd
+)
 
 type mmsghdr struct {
 	unix.Msghdr
@@ -63,6 +66,7 @@ type datagramSocket struct {
 	in, out                vector
 	buffers                []*bufpool.Buffer // of in
 	width                  int               // how many datagrams to ask for
+	reads                  uint
 	taken, arrived         int
 	from                   route
 	wait                   bool
@@ -115,14 +119,23 @@ func (s *datagramSocket) receive() (err error) {
 		runtime.Gosched() // let woken callers run, and the next batch build up
 	}
 	s.waiting, s.taken = false, 0
-	s.arrived, err = s.got.result("recvmmsg", s.raw.Read(s.onReadable))
-	if s.arrived == s.width {
+	if s.reads++; s.reads%probeEvery == 0 {
+		s.width = max(s.width, 2)
+	}
+	s.arrived, err = s.got.result("read", s.raw.Read(s.onReadable))
+	if s.plainRead() && err == nil {
+		s.in.headers[0].size, s.arrived = uint32(s.arrived), 1
+	}
+	if s.arrived == s.width && s.width > 1 {
 		s.width = min(2*s.width, maxBatch)
-	} else if s.arrived <= s.width/4 {
-		s.width = max(s.width-1, 2)
+	} else if s.arrived <= s.width/2 && (s.width > 2 || s.conn.lockstep()) {
+		s.width = max(s.width-1, 1)
 	}
 	return err
 }
+
+// plainRead reports whether a cheaper system call than recvmmsg will do.
+func (s *datagramSocket) plainRead() bool { return s.client && s.width == 1 }
 
 func (s *datagramSocket) tryRead(fd uintptr) bool {
 	s.in.resize(s.width)
@@ -136,7 +149,11 @@ func (s *datagramSocket) tryRead(fd uintptr) bool {
 			h.SetControllen(int(unsafe.Sizeof(e.control)))
 		}
 	}
-	if s.try(unix.SYS_RECVMMSG, fd, unsafe.Pointer(&s.in.headers[0]), s.width) {
+	trap, p, n := uintptr(unix.SYS_RECVMMSG), unsafe.Pointer(&s.in.headers[0]), s.width
+	if s.plainRead() {
+		trap, p, n = unix.SYS_READ, unsafe.Pointer(&s.buffers[0].Bytes[0]), len(s.buffers[0].Bytes)
+	}
+	if s.try(trap, fd, p, n) {
 		return true
 	}
 	for i, b := range s.buffers {
@@ -156,7 +173,7 @@ func (s *datagramSocket) write(batch []*packet, wait bool) (size int, err error)
 		}
 	}
 	s.wait = wait
-	n, err := s.put.result("sendmmsg", s.raw.Write(s.onWritable))
+	n, err := s.put.result("write", s.raw.Write(s.onWritable))
 	if err != nil && !endsSocket(err, s.client) {
 		n, err = 1, nil
 		if to := &batch[0].to; to.local != [16]byte{} {
@@ -172,7 +189,12 @@ func (s *datagramSocket) write(batch []*packet, wait bool) (size int, err error)
 }
 
 func (s *datagramSocket) tryWrite(fd uintptr) bool {
-	s.put.call(unix.SYS_SENDMMSG, fd, unsafe.Pointer(&s.out.headers[0]), len(s.out.headers))
+	if iov := &s.out.envelopes[0].iov; s.client && len(s.out.headers) == 1 {
+		s.put.call(unix.SYS_WRITE, fd, unsafe.Pointer(iov.Base), int(iov.Len))
+		s.put.n = 1
+	} else {
+		s.put.call(unix.SYS_SENDMMSG, fd, unsafe.Pointer(&s.out.headers[0]), len(s.out.headers))
+	}
 	return s.put.errno != unix.EAGAIN || !s.wait
 }
 
