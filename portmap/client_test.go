@@ -53,9 +53,6 @@ func TestRedialAsksAgain(t *testing.T) {
 		equal(t, network, *must(repeat.Call(t.Context(), c, new(uint32(1))))(t), "first")
 		second := startService(t, mapper, "127.0.0.1:0", "second")
 		testnet.Check(t, first.Close())
-		if network == "udp" {
-			_, _ = repeat.Call(t.Context(), c, nil) // only a call can find the old port closed
-		}
 		equal(t, network, *must(repeat.Call(t.Context(), c, new(uint32(1))))(t), "second")
 		testnet.Check(t, second.Close())
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/oncrpc/oncrpc/internal/peer"
 	"github.com/oncrpc/oncrpc/internal/testnet"
 	"github.com/oncrpc/oncrpc/portmap"
 	"github.com/oncrpc/oncrpc/portmap/rpcb"
@@ -98,7 +99,7 @@ func startMapper(t testing.TB, s *portmap.Server, addr string) string {
 
 func startService(t testing.TB, mapper, addr, name string) *portmap.Service {
 	t.Helper()
-	r := portmap.Registrar{Portmapper: mapper, Recheck: 20 * time.Millisecond, Logger: quiet}
+	r := portmap.Registrar{Portmapper: mapper, Recheck: 50 * time.Millisecond, Logger: quiet}
 	return closing(t, must(r.Start(context.Background(), addr, named(name)))(t))
 }
 
@@ -178,7 +179,15 @@ func withBoth(t *testing.T, test func(t *testing.T, restart func())) {
 func isolated(t *testing.T) bool {
 	t.Helper()
 	t.Parallel()
-	return testnet.Isolate(t)
+	if !testnet.Isolate(t) {
+		return false
+	}
+	l, err := net.Listen("tcp", "[::1]:0")
+	if err != nil {
+		peer.Missing(t, "no IPv6: %v", err)
+	}
+	l.Close()
+	return true
 }
 
 // oldMapper fronts a portmapper with one that lacks the versions above newest.

@@ -23,6 +23,7 @@ const SocketPath = "/var/run/rpcbind.sock"
 const (
 	defaultRecheck  = 2 * time.Second
 	registerTimeout = 10 * time.Second
+	claimAttempts   = 5
 )
 
 // Serve serves the programs of s at addr, on TCP and UDP, and keeps them
@@ -141,14 +142,25 @@ func (r *Registrar) connect(ctx context.Context) (*rpc.Client, error) {
 	return d.Dial(ctx, "tcp", addr)
 }
 
-// claim removes what stands in the way of the mappings, and sets them.
-func (g *Registration) claim(ctx context.Context) error {
-	if _, _, err := g.change(ctx, rpcb.RPCBPROC_UNSET, view.blocks); err != nil {
-		return err
-	}
-	now, _, err := g.change(ctx, rpcb.RPCBPROC_SET, view.lacks)
-	if err == nil && !slices.ContainsFunc(g.mappings, now.has) {
-		err = errors.New("the portmapper has only version 2, which knows only TCP and UDP over IPv4")
+// claim removes what stands in the way of the mappings, and sets them. It tries
+// again if a predecessor that still runs sets its own in between.
+func (g *Registration) claim(ctx context.Context) (err error) {
+	for range claimAttempts {
+		var now view
+		if _, _, err = g.change(ctx, rpcb.RPCBPROC_UNSET, view.blocks); err == nil {
+			now, _, err = g.change(ctx, rpcb.RPCBPROC_SET, view.lacks)
+		}
+		switch _, callFailed := errors.AsType[*rpc.CallError](err); {
+		case callFailed:
+			return err
+		case err != nil:
+		case slices.ContainsFunc(g.mappings, now.blocks):
+			err = errors.New("another server keeps registering the same program")
+		case !slices.ContainsFunc(g.mappings, now.has):
+			return errors.New("the portmapper has only version 2, which knows only TCP and UDP over IPv4")
+		default:
+			return nil
+		}
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -71,11 +72,29 @@ func TestAnotherUsersMappingStays(t *testing.T) {
 	})
 }
 
+func TestPredecessorStrikesBack(t *testing.T) {
+	for _, after := range []int{2, 3, 4} { // the UNSET, and each DUMP before the SET
+		mapper := startMapper(t, new(portmap.Server), "127.0.0.1:0")
+		behind := dial(t, "tcp", mapper)
+		set(t, behind, 2, "tcp", "0.0.0.0.8.1")
+		var calls atomic.Int32
+		racing := proxy(t, 4, "127.0.0.1:0", rpc.CallerFunc(func(ctx context.Context, call rpc.Call) error {
+			err := behind.Invoke(ctx, call)
+			if int(calls.Add(1)) == after {
+				equal(t, "the predecessor's SET", set(t, behind, 2, "tcp", "0.0.0.0.8.1"), true)
+			}
+			return err
+		}))
+		startService(t, racing, "127.0.0.1:0", "new")
+		equal(t, "name", must(nameVia(t.Context(), "tcp", mapper))(t), "new")
+	}
+}
+
 func TestSuccessorKeepsItsMappings(t *testing.T) {
 	mapper := startMapper(t, new(portmap.Server), "127.0.0.1:0")
 	old := startService(t, mapper, "127.0.0.1:0", "old")
 	startService(t, mapper, "127.0.0.1:0", "new")
-	time.Sleep(100 * time.Millisecond) // several rechecks
+	time.Sleep(200 * time.Millisecond) // several rechecks
 	equal(t, "while both run", must(nameVia(t.Context(), "tcp", mapper))(t), "new")
 	testnet.Check(t, old.Close())
 	equal(t, "afterwards", must(nameVia(t.Context(), "tcp", mapper))(t), "new")
