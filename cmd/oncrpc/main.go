@@ -53,6 +53,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.infoCommand(),
 		a.pingCommand(),
 		a.portmapCommand(),
+		a.nfsCommand(),
 		a.nisCommand(),
 	)
 	return root

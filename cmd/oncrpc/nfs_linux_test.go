@@ -1,0 +1,146 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/oncrpc/oncrpc/internal/testnet"
+)
+
+const (
+	exportDir = testnet.Dir + "/export"
+	otherDir  = testnet.Dir + "/other"
+	localDir  = testnet.Dir + "/local"
+	nfsServer = "nfs://127.0.0.1"
+	exportURL = nfsServer + exportDir
+)
+
+// withGanesha runs f in localDir, with two exports served.
+func withGanesha(t *testing.T, f func(*testnet.Ganesha)) {
+	t.Parallel()
+	if !testnet.Isolate(t) {
+		return
+	}
+	_, err := testnet.RPCBind()
+	testnet.Check(t, err)
+	g, err := testnet.StartGanesha(testnet.Export{Dir: exportDir, Options: testnet.Uncached}, testnet.Export{Dir: otherDir})
+	testnet.Check(t, err)
+	unix.Umask(0o022)
+	testnet.Check(t, os.Mkdir(localDir, 0o755))
+	testnet.Check(t, os.Chdir(localDir))
+	f(g)
+}
+
+// shell runs a script in dir, which it makes, and returns its output.
+func shell(t *testing.T, dir, script string) string {
+	t.Helper()
+	testnet.Check(t, os.MkdirAll(dir, 0o755))
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return string(out)
+}
+
+func wantText(t *testing.T, what, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s gave\n%s\nwant\n%s", what, got, want)
+	}
+}
+
+func wantPattern(t *testing.T, got, pattern string) {
+	t.Helper()
+	if !regexp.MustCompile(pattern).MatchString(got) {
+		t.Errorf("got\n%.1000q\nwant a match of %s", got, pattern)
+	}
+}
+
+func TestNFSReading(t *testing.T) {
+	withGanesha(t, func(*testnet.Ganesha) {
+		shell(t, exportDir, `mkdir -p d/sub odd; printf hello >d/file; head -c 1536000 /dev/zero >d/.big; ln -s file d/link
+			mkfifo d/pipe; mknod d/null c 1 3; echo deep >d/sub/deep; chown 1000:20 d/file; chmod 4654 d/file; chmod 1777 d/sub
+			ln -s d dirlink; ln -s /etc absolute
+			printf 'a\033[2J\tb\r\n\377\r' >"$(printf 'odd/e\033[2J\n\377')"; ln -s "$(printf '\033]0;x\007')" odd/link; echo x >'odd/50% #1?'`)
+		want := shell(t, exportDir, `LC_ALL=C ls -lAn --time-style=long-iso d | tail -n +2 | sed 's/1, *3/1,3/' | tr -s ' '`)
+		wantText(t, "ls -l", regexp.MustCompile(" +").ReplaceAllString(succeeds(t, "nfs", "ls", "-l", exportURL+"/d"), " "), want)
+
+		const names = ".big\nfile\nlink\nnull\npipe\nsub\n"
+		for args, want := range map[string]string{
+			"ls @/d":                    names,
+			"ls @/dirlink":              names,
+			"ls -R @/d":                 names + "sub/deep\n",
+			"ls -d @/d":                 exportURL + "/d\n",
+			"ls @/absolute":             exportURL + "/absolute\n",
+			"ls @/d/sub @/d/sub/":       exportURL + "/d/sub:\ndeep\n\n" + exportURL + "/d/sub/:\ndeep\n",
+			"ls @/odd":                  "50% #1?\n" + `e\x1b[2J\n\xff` + "\nlink\n",
+			"cat @/d/link @/d/file":     "hellohello",
+			"cat @/odd/50%25%20%231%3F": "x\n",
+			"cat @/odd/e%1b[2J%0a%ff":   "a\x1b[2J\tb\r\n\xff\r",
+		} {
+			wantText(t, args, succeeds(t, nfsArgs(args)...), want)
+		}
+		wantText(t, "cat on a terminal", onTerminal(t, nfsArgs("cat @/odd/e%1b[2J%0a%ff")...), `a\x1b[2J`+"\tb\n"+`\xff\r`)
+		for args, pattern := range map[string]string{
+			"ls -lh @/d":             ` 1\.5M .* \.big\n`,
+			"ls -l @/odd":            ` link -> \\x1b]0;x\\a\n`,
+			"ls -l @/dirlink":        `^l.*/dirlink -> d\n$`,
+			"ls --json @/odd":        `"name_base64":"ZRtbMkoK/w=="`,
+			"stat @/d/link":          `link -> file\n  Type: symlink\n`,
+			"stat -L @/d/link":       `Size: 5 .*\n  Mode: 4654 \(-rwSr-xr--\)\n Owner: uid 1000, gid 20\n`,
+			"df @ @/d":               `^  Size   Used  Avail Use%  URL\n( +[\d.]+[KMGT]?){3} +\d+%  nfs://.*\n.*/d\n$`,
+			"exports ::1":            `(?m)^` + otherDir + ` +\(everyone\)$`,
+			"exports --json @":       `{"path":"` + exportDir + `","clients":\[\]}`,
+			"exports localhost:2049": exportDir,
+		} {
+			wantPattern(t, succeeds(t, nfsArgs(args)...), pattern)
+		}
+
+		var file fileRow
+		testnet.Check(t, json.Unmarshal([]byte(succeeds(t, nfsArgs("stat --json @/d/file")...)), &file))
+		var stat unix.Stat_t
+		testnet.Check(t, unix.Stat(exportDir+"/d/file", &stat))
+		if file.Type != "file" || file.Size != 5 || file.Mode != "4654" || file.UID != 1000 || file.FileID != stat.Ino {
+			t.Errorf("stat --json gave %+v", file)
+		}
+		var space spaceRow
+		testnet.Check(t, json.Unmarshal([]byte(succeeds(t, nfsArgs("df --json @")...)), &space))
+		var statfs unix.Statfs_t
+		testnet.Check(t, unix.Statfs(exportDir, &statfs))
+		if space.TotalBytes != statfs.Blocks*uint64(statfs.Bsize) {
+			t.Errorf("df --json gave %+v, want %d blocks", space, statfs.Blocks)
+		}
+
+		// A failure does not stop the other arguments.
+		o := oncrpc(t.Context(), nfsArgs("cat @/nope @/d/file")...)
+		if want := (outcome{"hello", "oncrpc: read " + exportURL + "/nope: no such file or directory\n", exitFailure}); o != want {
+			t.Errorf("got %+v, want %+v", o, want)
+		}
+		fails(t, exitFailure, "is a directory", nfsArgs("cat @/d")...)
+		fails(t, exitFailure, "not a directory", nfsArgs("ls @/d/file/")...)
+		fails(t, exitFailure, "not within an export", "nfs", "ls", nfsServer+"/elsewhere")
+		fails(t, exitUnreachable, "refused", "nfs", "ls", nfsServer+":1/x?mountport=1")
+		fails(t, exitUsage, "not a URL", "nfs", "ls", "host:/export")
+		fails(t, exitUsage, "not a URL", "nfs", "cp", "a", "nfs:/host/export")
+		fails(t, exitUsage, "no argument is a URL", "nfs", "cp", "a", "b")
+	})
+}
+
+// nfsArgs splits a command line in which @ stands for the export's URL.
+func nfsArgs(line string) []string {
+	return strings.Fields("nfs " + strings.ReplaceAll(line, "@", exportURL))
+}
+
+func TestHumanSize(t *testing.T) {
+	for bytes, want := range map[uint64]string{0: "0", 999: "999", 1000: "1.0K", 10 << 10: "10K", 1023 << 10: "1.0M", 1<<64 - 1: "16E"} {
+		wantText(t, "humanSize", humanSize(bytes), want)
+	}
+}
