@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"net"
+	"os"
 	"regexp"
 	"strconv"
 	"time"
@@ -19,6 +20,7 @@ type options struct {
 	serve, connect *trip.Address
 	summary        bool
 	benchstat      string
+	charts, docs   string
 	profile        string
 	worker         string
 }
@@ -52,6 +54,8 @@ func parseFlags(args []string) (o options, err error) {
 	address("connect", "only measure calls to the servers that -serve started at `host:port`", &o.connect)
 	flags.BoolVar(&o.summary, "summary", false, "print only the targets that were missed")
 	flags.StringVar(&o.benchstat, "benchstat", "", "write every sample to `file`, for benchstat")
+	flags.StringVar(&o.charts, "charts", "", "write an SVG chart of each group to `folder`")
+	flags.StringVar(&o.docs, "docs", "", "rewrite the tables and charts of the measured groups in `page`, such as ../docs/performance.md")
 	flags.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile to `file`, and those of other processes beside it")
 	flags.StringVar(&o.worker, "worker", "", "for the benchmark's own use: be one end of the `stack`")
 	switch err = flags.Parse(args); {
@@ -61,6 +65,8 @@ func parseFlags(args []string) (o options, err error) {
 		err = errors.New("-time is negative")
 	case o.serve != nil && o.connect != nil:
 		err = errors.New("-serve and -connect are for different processes")
+	case o.docs != "":
+		_, err = os.Stat(o.docs) // fail now, not after minutes
 	}
 	return o, err
 }

@@ -14,11 +14,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/pprof"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
+	"github.com/oncrpc/oncrpc/bench/internal/child"
 	"github.com/oncrpc/oncrpc/bench/internal/codec"
 	"github.com/oncrpc/oncrpc/bench/internal/report"
 	"github.com/oncrpc/oncrpc/bench/internal/result"
@@ -46,22 +47,16 @@ var (
 	tripPace  = map[bool]pace{false: {7, 70 * time.Millisecond}, true: {3, 20 * time.Millisecond}}
 )
 
-func run(ctx context.Context, args []string, out, progress io.Writer) error {
+func run(ctx context.Context, args []string, out, progress io.Writer) (err error) {
 	o, err := parseFlags(args)
 	if err != nil {
 		return err
 	}
-	if o.profile != "" {
-		f, err := os.Create(o.profile)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		if err := pprof.StartCPUProfile(f); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
+	stopProfile, err := child.Profile(o.profile)
+	if err != nil {
+		return err
 	}
+	defer func() { err = errors.Join(err, stopProfile()) }()
 	if o.worker != "" {
 		trip.Worker(o.worker)
 		return nil
@@ -95,6 +90,10 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	if o.connect == nil {
 		rows, err = codec.Run(ctx, plan(codecPace), dir)
 	}
+	if err == nil && o.connect == nil {
+		more, err = codec.RunCorpus(ctx, plan(codecPace), dir, os.Getenv("ONCRPC_CORPUS"))
+		rows = append(rows, more...)
+	}
 	if err == nil {
 		more, err = trip.Run(ctx, plan(tripPace), dir, o.connect)
 		rows = append(rows, more...)
@@ -103,9 +102,27 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		return cmp.Or(err, errors.New("nothing was measured: check -run and -impl"))
 	}
 
-	// What was measured before a failure is still shown.
+	if err == nil && o.docs != "" {
+		err = report.Page{Path: o.docs, Command: commandLine(args), Skipped: skipped}.Rewrite(rows)
+	}
+	return errors.Join(err, show(o, out, rows, skipped)) // also what came before a failure
+}
+
+// commandLine returns what to type to run with args again.
+func commandLine(args []string) string {
+	line := "go run ."
+	for _, arg := range args {
+		if strings.ContainsAny(arg, " |()[]*?$\\") {
+			arg = "'" + arg + "'"
+		}
+		line += " " + arg
+	}
+	return line
+}
+
+func show(o options, out io.Writer, rows []*result.Row, skipped []string) (err error) {
 	if !o.summary {
-		err = errors.Join(err, report.Table(out, rows))
+		err = report.Table(out, rows)
 	}
 	err = errors.Join(err, report.Summary(out, rows))
 	for _, text := range skipped {
@@ -113,6 +130,10 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	}
 	if o.benchstat != "" {
 		err = errors.Join(err, os.WriteFile(o.benchstat, report.Benchstat(rows), 0o666))
+	}
+	if o.charts != "" {
+		_, chartsErr := report.Charts(o.charts, rows)
+		err = errors.Join(err, chartsErr)
 	}
 	return err
 }
