@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"net"
 	"os"
 	"regexp"
@@ -69,4 +70,21 @@ func parseFlags(args []string) (o options, err error) {
 		_, err = os.Stat(o.docs) // fail now, not after minutes
 	}
 	return o, err
+}
+
+// command returns what to type to measure the same again.
+func (o options) command() string {
+	line := "go run ."
+	add := func(when bool, format string, args ...any) {
+		if when {
+			line += fmt.Sprintf(format, args...)
+		}
+	}
+	add(o.quick, " -quick")
+	add(o.rows != nil, " -run '%s'", o.rows)
+	add(o.impls != nil, " -impl '%s'", o.impls)
+	add(o.samples > 0, " -samples %d", o.samples)
+	add(o.stretch > 0, " -time %s", o.stretch)
+	add(o.connect != nil, " -connect HOST:PORT")
+	return line
 }

@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -103,21 +102,9 @@ func run(ctx context.Context, args []string, out, progress io.Writer) (err error
 	}
 
 	if err == nil && o.docs != "" {
-		err = report.Page{Path: o.docs, Command: commandLine(args), Skipped: skipped}.Rewrite(rows)
+		err = report.Page{Path: o.docs, Command: o.command(), Skipped: skipped}.Rewrite(rows)
 	}
 	return errors.Join(err, show(o, out, rows, skipped)) // also what came before a failure
-}
-
-// commandLine returns what to type to run with args again.
-func commandLine(args []string) string {
-	line := "go run ."
-	for _, arg := range args {
-		if strings.ContainsAny(arg, " |()[]*?$\\") {
-			arg = "'" + arg + "'"
-		}
-		line += " " + arg
-	}
-	return line
 }
 
 func show(o options, out io.Writer, rows []*result.Row, skipped []string) (err error) {

@@ -29,7 +29,7 @@ func Measure() (stop func() Usage) {
 
 // Sample spreads u and the elapsed nanoseconds over n operations.
 func (u Usage) Sample(n int, elapsed int64) result.Sample {
-	s := result.Sample{N: n, Values: map[result.Metric]float64{}}
+	s := result.NewSample(n)
 	for m, total := range map[result.Metric]int64{result.Time: elapsed, result.CPU: u.CPU, result.Allocs: u.Allocs, result.Bytes: u.Bytes} {
 		if total >= 0 {
 			s.Values[m] = float64(total) / float64(n)

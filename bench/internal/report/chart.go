@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/oncrpc/oncrpc/bench/internal/result"
 )
@@ -71,10 +72,14 @@ func chart(path string, rows []*result.Row) error {
 			s.ends = append(s.ends, plotter.XY{X: ratio, Y: y})
 			y, low, high = y-1, min(low, ratio), max(high, ratio)
 		}
-		labels = append(labels, plot.Tick{Value: (top + y + 1) / 2, Label: subject})
+		labels = append(labels, plot.Tick{Value: (top + y + 1) / 2, Label: subject + "  "})
 		y -= 0.8
 	}
-	for _, x := range []float64{0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100} {
+	ticks := []float64{0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100}
+	if high/low > 200 {
+		ticks = []float64{0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100}
+	}
+	for _, x := range ticks {
 		marks = append(marks, plot.Tick{Value: x, Label: fmt.Sprint(x, "x")})
 	}
 	grid := plotter.NewGrid()
@@ -83,14 +88,33 @@ func chart(path string, rows []*result.Row) error {
 	for i, s := range series {
 		s.color = palette[i%len(palette)]
 		p.Add(s)
-		p.Legend.Add(variants[i], s)
+		p.Legend.Add(variants[i]+"   ", s)
 	}
-	// The margins leave room for the bars' labels, and on the right for the legend.
+	// The scale leaves room for the bars' labels.
 	span := high / low
-	p.X.Min, p.X.Max, p.X.Scale, p.X.Tick.Marker = low/math.Pow(span, 0.09), high*math.Pow(span, 0.35), plot.LogScale{}, marks
+	p.X.Min, p.X.Max, p.X.Scale, p.X.Tick.Marker = low/math.Pow(span, 0.09), high*math.Pow(span, 0.12), plot.LogScale{}, marks
 	p.Y.Min, p.Y.Max, p.Y.Tick.Marker = y+0.8, 1, labels
-	p.Legend.Top = true
-	return p.Save(560, 75+vg.Length(-y)*9.5, path)
+	return save(path, p, 95+vg.Length(-y)*9.5)
+}
+
+// save draws p on white, with its legend beside it. The margins allow for a
+// viewer that has only a wider font.
+func save(path string, p *plot.Plot, height vg.Length) error {
+	const width, margin, legendWidth = 620, 10, 90
+	canvas := vgsvg.New(width, height)
+	page := draw.New(canvas)
+	bars{color: color.White}.Thumbnail(&page)
+	legend := p.Legend
+	legend.Top, legend.Padding, p.Legend = true, 3, plot.NewLegend()
+	p.Draw(draw.Crop(page, 2*margin, -margin-legendWidth, margin, -margin))
+	legend.Draw(draw.Crop(page, 0, -margin, 0, -4*margin))
+
+	var svg strings.Builder
+	if _, err := canvas.WriteTo(&svg); err != nil {
+		return err
+	}
+	withFallbacks := strings.ReplaceAll(svg.String(), "Liberation Sans", "Liberation Sans,Arial,sans-serif")
+	return os.WriteFile(path, []byte(withFallbacks), 0o666)
 }
 
 // bars is a [plot.Plotter] of labelled bars that start at 1.

@@ -23,7 +23,7 @@ func cpuModel() string {
 // machine describes the hardware and the compilers.
 func machine() string {
 	text := fmt.Sprintf("%d cores of %s (%s/%s) with %s", runtime.NumCPU(), cpuModel(), runtime.GOOS, runtime.GOARCH, runtime.Version())
-	for _, tool := range [][]string{{"gcc", "gcc", "-dumpfullversion"}, {"libtirpc", "pkg-config", "--modversion", "libtirpc"}} {
+	for _, tool := range [][]string{{"gcc", "gcc", "-dumpfullversion"}, {"libtirpc", "dpkg-query", "-W", "-f=${source:Upstream-Version}", "libtirpc-dev"}} {
 		if version, err := exec.Command(tool[1], tool[2:]...).Output(); err == nil {
 			text += ", " + tool[0] + " " + strings.TrimSpace(string(version))
 		}

@@ -5,10 +5,8 @@ package report
 import (
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"runtime"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -103,8 +101,10 @@ func Benchstat(rows []*result.Row) []byte {
 		for _, c := range r.Cells {
 			for _, s := range c.Samples {
 				b = fmt.Appendf(b, "Benchmark%s/impl=%s %d", strings.ToUpper(r.Name()[:1])+r.Name()[1:], c.Impl, s.N)
-				for _, m := range slices.Sorted(maps.Keys(s.Values)) {
-					b = fmt.Appendf(b, " %.3f %s", s.Values[m], m)
+				for m, v := range s.Values {
+					if !math.IsNaN(v) {
+						b = fmt.Appendf(b, " %.3f %s", v, result.Units[m])
+					}
 				}
 				b = append(b, '\n')
 			}

@@ -7,25 +7,43 @@ import (
 	"slices"
 )
 
-// A Metric is a measured quantity, named by its unit in Go's benchmark format.
-// Less is better in all of them.
-type Metric string
+// A Metric is a measured quantity. Less is better in all of them.
+type Metric uint8
 
 // The metrics.
 const (
-	Time         Metric = "ns/op" // elapsed time over operations: with many callers, the inverse of the rate
-	Median       Metric = "p50-ns"
-	P99          Metric = "p99-ns"
-	CPU          Metric = "cpu-ns/op" // of all threads, and of both ends of a call
-	Allocs       Metric = "allocs/op" // of the codec or the client
-	Bytes        Metric = "B/op"
-	ServerAllocs Metric = "server-allocs/op"
+	_      Metric = iota
+	Time          // elapsed time over operations: with many callers, the inverse of the rate
+	Median        // of the calls' latencies
+	P99
+	CPU    // of all threads, and of both ends of a call
+	Allocs // of the codec or the client
+	Bytes
+	ServerAllocs
+
+	metrics
 )
 
-// A Sample is one timed stretch. It lacks the metrics that were not measured.
+// Units names the metrics in Go's benchmark format.
+var Units = [metrics]string{
+	Time: "ns/op", Median: "p50-ns/op", P99: "p99-ns/op", CPU: "cpu-ns/op",
+	Allocs: "allocs/op", Bytes: "B/op", ServerAllocs: "server-allocs/op",
+}
+
+// A Sample is one timed stretch. It holds no pointer, so that thousands of them
+// do not slow the collector for the rows that follow.
 type Sample struct {
-	N      int // operations
-	Values map[Metric]float64
+	N      int              // operations
+	Values [metrics]float64 // NaN where not measured
+}
+
+// NewSample returns a sample of n operations in which nothing is measured yet.
+func NewSample(n int) Sample {
+	s := Sample{N: n}
+	for m := range s.Values {
+		s.Values[m] = math.NaN()
+	}
+	return s
 }
 
 // A Role says what an implementation is to this project.
@@ -54,7 +72,7 @@ func (c *Cell) quantile(m Metric, q float64) float64 {
 	}
 	var values []float64
 	for _, s := range c.Samples {
-		if v, ok := s.Values[m]; ok {
+		if v := s.Values[m]; !math.IsNaN(v) {
 			values = append(values, v)
 		}
 	}
@@ -130,7 +148,7 @@ func (r *Row) KeepBest() {
 type Target struct {
 	Impl    string
 	Against string // another implementation; empty for the fastest peer
-	Metric  Metric // empty for the row's
+	Metric  Metric // zero for the row's
 
 	Faster float64 // at least this many times as fast
 	Within float64 // at most this many times as slow
@@ -158,7 +176,7 @@ var labels = map[Metric]string{Median: "p50", P99: "p99", CPU: "CPU", Allocs: "a
 func (r *Row) Verdicts() (verdicts []Verdict) {
 	for _, t := range r.Targets {
 		metric, prefix := r.Metric, ""
-		if t.Metric != "" {
+		if t.Metric != 0 {
 			metric, prefix = t.Metric, labels[t.Metric]+" "
 		}
 		other := r.FastestPeer()

@@ -39,8 +39,8 @@ func (v *Pair) GetXDR(b *[PairXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Pair) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, PairXDRSize)
-	v.PutXDR((*[PairXDRSize]byte)(room))
+	b = append(b, make([]byte, PairXDRSize)...)
+	v.PutXDR((*[PairXDRSize]byte)(b[len(b)-PairXDRSize:]))
 	return b, nil
 }
 
@@ -53,7 +53,9 @@ func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[PairXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
 	b = b[8:]
 	return b, nil
 }
@@ -171,8 +173,8 @@ func (v *FileType) GetXDR(b *[FileTypeXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *FileType) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, FileTypeXDRSize)
-	v.PutXDR((*[FileTypeXDRSize]byte)(room))
+	b = append(b, make([]byte, FileTypeXDRSize)...)
+	v.PutXDR((*[FileTypeXDRSize]byte)(b[len(b)-FileTypeXDRSize:]))
 	return b, nil
 }
 
@@ -183,7 +185,7 @@ func (v *FileType) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[FileTypeXDRSize]byte)(b))
+	*v = FileType(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -228,8 +230,8 @@ func (v *Device) GetXDR(b *[DeviceXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Device) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, DeviceXDRSize)
-	v.PutXDR((*[DeviceXDRSize]byte)(room))
+	b = append(b, make([]byte, DeviceXDRSize)...)
+	v.PutXDR((*[DeviceXDRSize]byte)(b[len(b)-DeviceXDRSize:]))
 	return b, nil
 }
 
@@ -242,7 +244,9 @@ func (v *Device) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[DeviceXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.MajorNumber = binary.BigEndian.Uint32(b[0:4])
+	v.MinorNumber = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
 	return b, nil
 }
@@ -282,8 +286,8 @@ func (v *Timestamp) GetXDR(b *[TimestampXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Timestamp) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, TimestampXDRSize)
-	v.PutXDR((*[TimestampXDRSize]byte)(room))
+	b = append(b, make([]byte, TimestampXDRSize)...)
+	v.PutXDR((*[TimestampXDRSize]byte)(b[len(b)-TimestampXDRSize:]))
 	return b, nil
 }
 
@@ -296,7 +300,9 @@ func (v *Timestamp) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[TimestampXDRSize]byte)(b))
+	_ = b[7] // spares the parts their bounds checks
+	v.Seconds = binary.BigEndian.Uint32(b[0:4])
+	v.Nseconds = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
 	return b, nil
 }
@@ -391,7 +397,24 @@ func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[Fattr3XDRSize]byte)(b))
+	_ = b[83] // spares the parts their bounds checks
+	v.Kind = FileType(binary.BigEndian.Uint32(b[0:4]))
+	v.Mode = binary.BigEndian.Uint32(b[4:8])
+	v.Nlink = binary.BigEndian.Uint32(b[8:12])
+	v.Uid = binary.BigEndian.Uint32(b[12:16])
+	v.Gid = binary.BigEndian.Uint32(b[16:20])
+	v.Size = binary.BigEndian.Uint64(b[20:28])
+	v.Used = binary.BigEndian.Uint64(b[28:36])
+	v.Rdev.MajorNumber = binary.BigEndian.Uint32(b[36:40])
+	v.Rdev.MinorNumber = binary.BigEndian.Uint32(b[40:44])
+	v.Fsid = binary.BigEndian.Uint64(b[44:52])
+	v.Fileid = binary.BigEndian.Uint64(b[52:60])
+	v.Atime.Seconds = binary.BigEndian.Uint32(b[60:64])
+	v.Atime.Nseconds = binary.BigEndian.Uint32(b[64:68])
+	v.Mtime.Seconds = binary.BigEndian.Uint32(b[68:72])
+	v.Mtime.Nseconds = binary.BigEndian.Uint32(b[72:76])
+	v.Ctime.Seconds = binary.BigEndian.Uint32(b[76:80])
+	v.Ctime.Nseconds = binary.BigEndian.Uint32(b[80:84])
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Kind); err != nil {
 			return b, xdr.At(err, "Kind")
@@ -547,7 +570,7 @@ func (v *MaybeHandle) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	b = b[4:]
 	if v.Present {
-		if b, err = xdr.ConsumeOpaque(b, s, &v.Handle, 64); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &v.Handle, 64); err != nil {
 			return b, xdr.At(err, "Handle")
 		}
 	} else {
@@ -780,7 +803,7 @@ func (v *DirReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[11]
+		_ = b[11] // spares the parts their bounds checks
 		e.Cookie = binary.BigEndian.Uint64(b[0:8])
 		e.Attr.Present = binary.BigEndian.Uint32(b[8:12]) != 0
 		if s.Strict() {
@@ -818,7 +841,7 @@ func (v *DirReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		b = b[4:]
 		if e.Handle.Present {
-			if b, err = xdr.ConsumeOpaque(b, s, &e.Handle.Handle, 64); err != nil {
+			if b, err = specialized.ConsumeOpaque(b, s, &e.Handle.Handle, 64); err != nil {
 				return b, xdr.At(err, "Entries[].Handle.Handle", i)
 			}
 		} else {
@@ -893,7 +916,7 @@ func (v *WriteArgs) fillXDR(b []byte) (_ []byte, err error) {
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *WriteArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = xdr.ConsumeOpaque(b, s, &v.File, 64); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.File, 64); err != nil {
 		return b, xdr.At(err, "File")
 	}
 	if len(b) < 16 {
@@ -901,12 +924,12 @@ func (v *WriteArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	_ = b[15]
+	_ = b[15] // spares the parts their bounds checks
 	v.Offset = binary.BigEndian.Uint64(b[0:8])
 	v.Count = binary.BigEndian.Uint32(b[8:12])
 	v.Stable = binary.BigEndian.Uint32(b[12:16])
 	b = b[16:]
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -983,8 +1006,8 @@ func (v *Opcode) GetXDR(b *[OpcodeXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Opcode) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, OpcodeXDRSize)
-	v.PutXDR((*[OpcodeXDRSize]byte)(room))
+	b = append(b, make([]byte, OpcodeXDRSize)...)
+	v.PutXDR((*[OpcodeXDRSize]byte)(b[len(b)-OpcodeXDRSize:]))
 	return b, nil
 }
 
@@ -995,7 +1018,7 @@ func (v *Opcode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[OpcodeXDRSize]byte)(b))
+	*v = Opcode(binary.BigEndian.Uint32(b[0:4]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, v); err != nil {
 			return b, err
@@ -1063,7 +1086,12 @@ func (v *SequenceArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 			return b, err
 		}
 	}
-	v.GetXDR((*[SequenceArgsXDRSize]byte)(b))
+	_ = b[31] // spares the parts their bounds checks
+	v.Session = [16]byte(b[0:16])
+	v.Sequence = binary.BigEndian.Uint32(b[16:20])
+	v.Slot = binary.BigEndian.Uint32(b[20:24])
+	v.HighestSlot = binary.BigEndian.Uint32(b[24:28])
+	v.Cache = binary.BigEndian.Uint32(b[28:32]) != 0
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[28:], s, &v.Cache); err != nil {
 			return b, xdr.At(err, "Cache")
@@ -1128,7 +1156,11 @@ func (v *ReadArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[ReadArgsXDRSize]byte)(b))
+	_ = b[27] // spares the parts their bounds checks
+	v.StateSequence = binary.BigEndian.Uint32(b[0:4])
+	v.State = [12]byte(b[4:16])
+	v.Offset = binary.BigEndian.Uint64(b[16:24])
+	v.Count = binary.BigEndian.Uint32(b[24:28])
 	b = b[28:]
 	return b, nil
 }
@@ -1273,7 +1305,7 @@ func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case OP_PUTFH:
 		v.Access, v.Bitmap, v.Name, v.Read, v.Sequence = 0, nil, "", ReadArgs{}, SequenceArgs{}
-		if b, err = xdr.ConsumeOpaque(b, s, &v.Handle, 128); err != nil {
+		if b, err = specialized.ConsumeOpaque(b, s, &v.Handle, 128); err != nil {
 			return b, xdr.At(err, "Handle")
 		}
 	case OP_READ:
@@ -1283,7 +1315,7 @@ func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[27]
+		_ = b[27] // spares the parts their bounds checks
 		v.Read.StateSequence = binary.BigEndian.Uint32(b[0:4])
 		v.Read.State = [12]byte(b[4:16])
 		v.Read.Offset = binary.BigEndian.Uint64(b[16:24])
@@ -1296,7 +1328,7 @@ func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[31]
+		_ = b[31] // spares the parts their bounds checks
 		v.Sequence.Session = [16]byte(b[0:16])
 		v.Sequence.Sequence = binary.BigEndian.Uint32(b[16:20])
 		v.Sequence.Slot = binary.BigEndian.Uint32(b[20:24])
@@ -1354,18 +1386,63 @@ func (v *Compound) fillXDR(b []byte) (_ []byte, err error) {
 	if b, err = specialized.FillString(b, v.Tag, xdr.Unbounded); err != nil {
 		return nil, xdr.At(err, "Tag")
 	}
-	if len(b) < 4 {
+	if len(b) < 8 {
 		return nil, io.ErrShortBuffer
 	}
 	binary.BigEndian.PutUint32(b[0:4], v.MinorVersion)
-	b = b[4:]
-	if b, err = specialized.FillCount(b, len(v.Ops), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Ops")
+	binary.BigEndian.PutUint32(b[4:8], uint32(len(v.Ops)))
+	b = b[8:]
+	if uint64(len(v.Ops)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Ops), xdr.Unbounded), "Ops")
 	}
 	for i := range v.Ops {
 		e := &v.Ops[i]
-		if b, err = e.fillXDR(b); err != nil {
-			return nil, xdr.At(err, "Ops[]", i)
+		if len(b) < 4 {
+			return nil, io.ErrShortBuffer
+		}
+		binary.BigEndian.PutUint32(b[0:4], uint32(e.Op))
+		b = b[4:]
+		switch e.Op {
+		case OP_ACCESS:
+			if len(b) < 4 {
+				return nil, io.ErrShortBuffer
+			}
+			binary.BigEndian.PutUint32(b[0:4], e.Access)
+			b = b[4:]
+		case OP_GETATTR:
+			if b, err = specialized.FillArray(b, e.Bitmap, xdr.Unbounded, 4); err != nil {
+				return nil, xdr.At(err, "Ops[].Bitmap", i)
+			}
+		case OP_GETFH:
+		case OP_LOOKUP:
+			if b, err = specialized.FillString(b, e.Name, xdr.Unbounded); err != nil {
+				return nil, xdr.At(err, "Ops[].Name", i)
+			}
+		case OP_PUTFH:
+			if b, err = specialized.FillOpaque(b, e.Handle, 128); err != nil {
+				return nil, xdr.At(err, "Ops[].Handle", i)
+			}
+		case OP_READ:
+			if len(b) < 28 {
+				return nil, io.ErrShortBuffer
+			}
+			binary.BigEndian.PutUint32(b[0:4], e.Read.StateSequence)
+			*(*[12]byte)(b[4:16]) = e.Read.State
+			binary.BigEndian.PutUint64(b[16:24], e.Read.Offset)
+			binary.BigEndian.PutUint32(b[24:28], e.Read.Count)
+			b = b[28:]
+		case OP_SEQUENCE:
+			if len(b) < 32 {
+				return nil, io.ErrShortBuffer
+			}
+			*(*[16]byte)(b[0:16]) = e.Sequence.Session
+			binary.BigEndian.PutUint32(b[16:20], e.Sequence.Sequence)
+			binary.BigEndian.PutUint32(b[20:24], e.Sequence.Slot)
+			binary.BigEndian.PutUint32(b[24:28], e.Sequence.HighestSlot)
+			specialized.PutBool(b[28:32], e.Sequence.Cache)
+			b = b[32:]
+		default:
+			return nil, xdr.At(xdr.NoArm(int64(e.Op)), "Ops[].Op", i)
 		}
 	}
 	return b, nil
@@ -1389,8 +1466,79 @@ func (v *Compound) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	for i := range v.Ops {
 		e := &v.Ops[i]
-		if b, err = e.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Ops[]", i)
+		if len(b) < 4 {
+			if b, err = specialized.Need(b, s, 4, "Ops[].Op:4", i); err != nil {
+				return b, err
+			}
+		}
+		e.Op = Opcode(binary.BigEndian.Uint32(b[0:4]))
+		if s.Strict() {
+			if b, err := xdr.ConsumeEnum(b, s, &e.Op); err != nil {
+				return b, xdr.At(err, "Ops[].Op", i)
+			}
+		}
+		b = b[4:]
+		switch e.Op {
+		case OP_ACCESS:
+			e.Bitmap, e.Name, e.Handle, e.Read, e.Sequence = nil, "", nil, ReadArgs{}, SequenceArgs{}
+			if len(b) < 4 {
+				if b, err = specialized.Need(b, s, 4, "Ops[].Access:4", i); err != nil {
+					return b, err
+				}
+			}
+			e.Access = binary.BigEndian.Uint32(b[0:4])
+			b = b[4:]
+		case OP_GETATTR:
+			e.Access, e.Name, e.Handle, e.Read, e.Sequence = 0, "", nil, ReadArgs{}, SequenceArgs{}
+			if b, err = specialized.ConsumeArray(b, s, &e.Bitmap, xdr.Unbounded, 4); err != nil {
+				return b, xdr.At(err, "Ops[].Bitmap", i)
+			}
+		case OP_GETFH:
+			e.Access, e.Bitmap, e.Name, e.Handle, e.Read, e.Sequence = 0, nil, "", nil, ReadArgs{}, SequenceArgs{}
+		case OP_LOOKUP:
+			e.Access, e.Bitmap, e.Handle, e.Read, e.Sequence = 0, nil, nil, ReadArgs{}, SequenceArgs{}
+			if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
+				return b, xdr.At(err, "Ops[].Name", i)
+			}
+		case OP_PUTFH:
+			e.Access, e.Bitmap, e.Name, e.Read, e.Sequence = 0, nil, "", ReadArgs{}, SequenceArgs{}
+			if b, err = specialized.ConsumeOpaque(b, s, &e.Handle, 128); err != nil {
+				return b, xdr.At(err, "Ops[].Handle", i)
+			}
+		case OP_READ:
+			e.Access, e.Bitmap, e.Name, e.Handle, e.Sequence = 0, nil, "", nil, SequenceArgs{}
+			if len(b) < 28 {
+				if b, err = specialized.Need(b, s, 28, "Ops[].Read.StateSequence:4 Ops[].Read.State:12 Ops[].Read.Offset:8 Ops[].Read.Count:4", i); err != nil {
+					return b, err
+				}
+			}
+			_ = b[27] // spares the parts their bounds checks
+			e.Read.StateSequence = binary.BigEndian.Uint32(b[0:4])
+			e.Read.State = [12]byte(b[4:16])
+			e.Read.Offset = binary.BigEndian.Uint64(b[16:24])
+			e.Read.Count = binary.BigEndian.Uint32(b[24:28])
+			b = b[28:]
+		case OP_SEQUENCE:
+			e.Access, e.Bitmap, e.Name, e.Handle, e.Read = 0, nil, "", nil, ReadArgs{}
+			if len(b) < 32 {
+				if b, err = specialized.Need(b, s, 32, "Ops[].Sequence.Session:16 Ops[].Sequence.Sequence:4 Ops[].Sequence.Slot:4 Ops[].Sequence.HighestSlot:4 Ops[].Sequence.Cache:4", i); err != nil {
+					return b, err
+				}
+			}
+			_ = b[31] // spares the parts their bounds checks
+			e.Sequence.Session = [16]byte(b[0:16])
+			e.Sequence.Sequence = binary.BigEndian.Uint32(b[16:20])
+			e.Sequence.Slot = binary.BigEndian.Uint32(b[20:24])
+			e.Sequence.HighestSlot = binary.BigEndian.Uint32(b[24:28])
+			e.Sequence.Cache = binary.BigEndian.Uint32(b[28:32]) != 0
+			if s.Strict() {
+				if b, err := xdr.ConsumeBool(b[28:], s, &e.Sequence.Cache); err != nil {
+					return b, xdr.At(err, "Ops[].Sequence.Cache", i)
+				}
+			}
+			b = b[32:]
+		default:
+			return b, xdr.At(xdr.NoArm(int64(e.Op)), "Ops[].Op", i)
 		}
 	}
 	return b, nil
@@ -1496,7 +1644,12 @@ func (v *Reading) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[ReadingXDRSize]byte)(b))
+	_ = b[27] // spares the parts their bounds checks
+	v.Sensor = binary.BigEndian.Uint32(b[0:4])
+	v.Taken = int64(binary.BigEndian.Uint64(b[4:12]))
+	v.Value = int32(binary.BigEndian.Uint32(b[12:16]))
+	v.Ok = binary.BigEndian.Uint32(b[16:20]) != 0
+	v.Total = binary.BigEndian.Uint64(b[20:28])
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[16:], s, &v.Ok); err != nil {
 			return b, xdr.At(err, "Ok")
@@ -1534,8 +1687,13 @@ func (v *Readings) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Readings) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(v.Values), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Values")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Values)))
+	b = b[4:]
+	if uint64(len(v.Values)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Values), xdr.Unbounded), "Values")
 	}
 	for i := range v.Values {
 		e := &v.Values[i]
@@ -1565,7 +1723,7 @@ func (v *Readings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[27]
+		_ = b[27] // spares the parts their bounds checks
 		e.Sensor = binary.BigEndian.Uint32(b[0:4])
 		e.Taken = int64(binary.BigEndian.Uint64(b[4:12]))
 		e.Value = int32(binary.BigEndian.Uint32(b[12:16]))
@@ -1862,7 +2020,7 @@ func (v *Variant) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		_ = b[7]
+		_ = b[7] // spares the parts their bounds checks
 		v.When.Seconds = binary.BigEndian.Uint32(b[0:4])
 		v.When.Nseconds = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
@@ -1907,8 +2065,13 @@ func (v *Variants) AppendXDR(b []byte) ([]byte, error) {
 }
 
 func (v *Variants) fillXDR(b []byte) (_ []byte, err error) {
-	if b, err = specialized.FillCount(b, len(v.Values), xdr.Unbounded); err != nil {
-		return nil, xdr.At(err, "Values")
+	if len(b) < 4 {
+		return nil, io.ErrShortBuffer
+	}
+	binary.BigEndian.PutUint32(b[0:4], uint32(len(v.Values)))
+	b = b[4:]
+	if uint64(len(v.Values)) > xdr.Unbounded {
+		return nil, xdr.At(xdr.TooLong(len(v.Values), xdr.Unbounded), "Values")
 	}
 	for i := range v.Values {
 		e := &v.Values[i]
@@ -1997,7 +2160,7 @@ func (v *Variants) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 					return b, err
 				}
 			}
-			_ = b[7]
+			_ = b[7] // spares the parts their bounds checks
 			e.When.Seconds = binary.BigEndian.Uint32(b[0:4])
 			e.When.Nseconds = binary.BigEndian.Uint32(b[4:8])
 			b = b[8:]
@@ -2044,7 +2207,7 @@ func (v *Blob) fillXDR(b []byte) (_ []byte, err error) {
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
 func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
@@ -2093,8 +2256,8 @@ func (v *Extent) GetXDR(b *[ExtentXDRSize]byte) {
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Extent) AppendXDR(b []byte) ([]byte, error) {
-	b, room := specialized.Extend(b, ExtentXDRSize)
-	v.PutXDR((*[ExtentXDRSize]byte)(room))
+	b = append(b, make([]byte, ExtentXDRSize)...)
+	v.PutXDR((*[ExtentXDRSize]byte)(b[len(b)-ExtentXDRSize:]))
 	return b, nil
 }
 
@@ -2107,7 +2270,7 @@ func (v *Extent) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.GetXDR((*[ExtentXDRSize]byte)(b))
+	v.Size = binary.BigEndian.Uint32(b[0:4])
 	b = b[4:]
 	return b, nil
 }
