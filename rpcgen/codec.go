@@ -19,7 +19,9 @@ func (g *generator) codec(d *schema.Def) {
 		return // an alias has the methods of its target
 	}
 	plan := g.plan(d, receiver)
-	g.sizeMethods(d, plan)
+	if g.fills = g.Specialize && !d.Go.Open; !d.Go.Open {
+		g.sizeMethods(d, plan)
+	}
 	if g.Specialize {
 		plan = g.specialize(d)
 	}
@@ -30,6 +32,9 @@ func (g *generator) codec(d *schema.Def) {
 		g.decodeMethod(d, plan)
 	}
 	g.headMethod(d)
+	if d.Go.Expr != "" {
+		return // these methods would change how gob and others treat a user's type
+	}
 
 	g.doc("", "AppendBinary implements encoding.BinaryAppender.")
 	g.line("func (v *%s) AppendBinary(b []byte) ([]byte, error) { return @xdr.Append(b, v) }", name)
@@ -41,7 +46,7 @@ func (g *generator) codec(d *schema.Def) {
 
 // deep reports whether the encoder and size of d take a depth limit.
 func (g *generator) deep(d *schema.Def) bool {
-	return g.layout.Deep(d) && g.imported[d.Declared()] == nil
+	return d.Go.Open || g.layout.Deep(d) && g.imported[d.Declared()] == nil
 }
 
 // primitives holds the name of each kind in package xdr's functions.
@@ -70,9 +75,9 @@ func basicAddress(s step) string {
 // located returns the error err with the path of p added.
 func (g *generator) located(err string, p place) string {
 	if p.path == "" {
-		return err
+		return g.linked(err)
 	}
-	return g.use("@xdr.At(") + strings.Join(append([]string{err, fmt.Sprintf("%q", p.path)}, p.indexes...), ", ") + ")"
+	return g.linked(g.use("@xdr.At(") + strings.Join(append([]string{err, fmt.Sprintf("%q", p.path)}, p.indexes...), ", ") + ")")
 }
 
 // loop prints a loop over the elements that s codes.
@@ -206,6 +211,10 @@ func (g *generator) tail(steps []step) (tail *step, conditions []string) {
 	case last.op == opCall && !last.shape.Fixed && !g.noTail[last.named]:
 		tail, conditions = g.tail(g.plan(last.named, last.at))
 		g.noTail[last.named] = tail == nil
+	case last.op == opWhen:
+		if tail, conditions = g.tail(last.body); tail != nil {
+			conditions = append([]string{"(" + last.when.condition + ")"}, conditions...)
+		}
 	case last.op == opSwitch && !g.layout.Slot(last.named):
 		for _, a := range last.arms {
 			if len(a.Cases) != 1 {

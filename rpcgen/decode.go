@@ -72,6 +72,8 @@ func (g *generator) decodeStep(s step) {
 		g.cases(s, func(a arm) { g.decodeArm(s, a, held) }, func() { g.line("return b, %s", g.noArm(s)) })
 	case opRun:
 		g.decodeRun(s, g.describe(s.body))
+	default:
+		g.decodeNative(s)
 	}
 }
 

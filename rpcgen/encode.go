@@ -20,7 +20,7 @@ func (g *generator) encodeMethods(d *schema.Def, plan []step) {
 		g.line("func (v *%s) AppendXDR(b []byte) ([]byte, error) {\nreturn v.AppendXDRDepth(b, @xdr.DefaultMaxDepth)\n}", name)
 		g.doc("", "AppendXDRDepth is AppendXDR with a limit on nesting.")
 	}
-	if g.Specialize {
+	if g.fills {
 		size := "v.XDRSize()"
 		if deep {
 			size = g.use("v.sizeXDR(new(@xdr.Depth(depth)))")
@@ -77,7 +77,7 @@ func word(kind schema.Kind, value string) step {
 
 func (g *generator) encodeStep(s step) {
 	family := "@xdr.Append"
-	if g.Specialize {
+	if g.fills {
 		family = "@specialized.Fill"
 	}
 	switch s.op {
@@ -99,7 +99,11 @@ func (g *generator) encodeStep(s step) {
 		}
 		g.loop(s, g.encode)
 	case opVector:
-		g.tryEncode(s.at, "@specialized.FillArray(b, %s, %s, %d)", s.at.value(), g.bound(s.typ), s.shape.Word)
+		method := "Append"
+		if g.fills {
+			method = "Fill"
+		}
+		g.tryEncode(s.at, "@specialized."+method+"Array(b, %s, %s, %d)", s.at.value(), g.bound(s.typ), s.shape.Word)
 	case opOptional:
 		if len(s.body) > 0 {
 			g.line("if %s != nil {", s.at.value())
@@ -111,9 +115,15 @@ func (g *generator) encodeStep(s step) {
 	case opSwitch:
 		g.cases(s, func(a arm) { g.encodeArm(s, a) }, func() { g.line("return nil, %s", g.noArm(s)) })
 	case opRun:
+		if !g.fills {
+			g.appendRun(s)
+			break
+		}
 		g.line("if len(b) < %d {\nreturn nil, @io.ErrShortBuffer\n}", s.shape.Size)
 		g.put(s.body, window{})
 		g.line("b = b[%d:]", s.shape.Size)
+	default:
+		g.encodeNative(s)
 	}
 }
 
@@ -131,7 +141,7 @@ func (g *generator) encodeCall(s step) {
 	if g.Specialize && g.imported[s.named.Declared()] != nil {
 		g.tryEncode(s.at, "@specialized.Fill(b, %s.AppendXDR)", s.at.operand())
 		return
-	} else if g.Specialize {
+	} else if g.fills {
 		method = "fillXDR"
 	}
 	g.tryEncode(s.at, "%s.%s(b%s)", s.at.operand(), method, argument)

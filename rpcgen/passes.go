@@ -40,7 +40,7 @@ func (g *generator) inlines(s step) bool {
 	case g.imported[s.named.Declared()] != nil:
 		// Its package may have no PutXDR to call, or a slot that is hidden.
 		return s.shape.Fixed
-	case g.layout.Recursive(s.named):
+	case g.layout.Recursive(s.named), s.named.Type.Go.Link != nil:
 		return false
 	case len(s.at.indexes) > 0 && !s.shape.Fixed:
 		return g.inlinedCost(site{s.named, true}) <= loopInlineBudget

@@ -22,6 +22,13 @@ const (
 	opList                  // a linked list: body for each entry
 	opSwitch                // the arm that the discriminant, already coded, selects
 
+	// Only Go source has these.
+	opNarrow  // an integer whose range is checked
+	opPointer // body, behind a pointer that has no flag
+	opDynamic // a part that is left to reflection
+	opWhen    // body, if a discriminant selects it
+	opLinked  // body for the receiver, and for each entry that it leads to
+
 	// Only the passes make these.
 	opVector // a fixed or variable array, through a byte swap
 	opRun    // body, all fixed, behind one length check
@@ -38,6 +45,7 @@ type step struct {
 	body  []step
 	bind  string // a statement that starts each round of a loop
 	arms  []arm  // for opSwitch
+	when  *guard // for opWhen
 }
 
 // An arm is one case of an opSwitch.
@@ -133,17 +141,17 @@ func (g *generator) plan(d *schema.Def, p place) []step {
 
 func (g *generator) steps(t *schema.Type, named *schema.Def, p place) []step {
 	t = t.Resolved()
+	p = p.unnamed(t)
 	s := step{at: p, typ: t, named: named, shape: g.layout.Shape(t)}
 	if s.shape.Fixed && s.shape.Size == 0 {
 		return nil
 	}
+	if steps, ok := g.nativeSteps(s); ok {
+		return steps
+	}
 	switch t.Kind {
 	case schema.Struct:
-		var steps []step
-		for _, f := range t.Fields {
-			steps = append(steps, g.steps(f.Type, nil, p.field(g.names.Of(f)))...)
-		}
-		return steps
+		return g.fieldSteps(t, p)
 	case schema.Union:
 		s.op, s.arms = opSwitch, g.arms(named, p)
 		return append(g.steps(t.Switch.Type, nil, p.field(g.names.Of(t.Switch))), s)

@@ -2,6 +2,7 @@ package rpcgen
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"go/format"
 	"maps"
@@ -28,6 +29,7 @@ type printer struct {
 	buf     bytes.Buffer
 	breaks  []int             // where buf may be cut between declarations
 	imports map[string]string // name by path
+	aliases map[string]string // other names for knownPackages
 }
 
 // line prints one line. In format, @pkg names one of knownPackages and imports it.
@@ -38,14 +40,13 @@ func (p *printer) line(format string, args ...any) {
 
 // use imports the packages that code names with @, and drops those marks.
 func (p *printer) use(code string) string {
-	for rest := code; ; {
-		var found bool
-		if _, rest, found = strings.Cut(rest, "@"); !found {
-			return strings.ReplaceAll(code, "@", "")
-		}
-		name, _, _ := strings.Cut(rest, ".")
-		p.imports[knownPackages[name]] = name
+	pieces := strings.Split(code, "@")
+	for i := 1; i < len(pieces); i++ {
+		name, _, _ := strings.Cut(pieces[i], ".")
+		alias := cmp.Or(p.aliases[name], name)
+		p.imports[knownPackages[name]], pieces[i] = alias, alias+pieces[i][len(name):]
 	}
+	return strings.Join(pieces, "")
 }
 
 // capture returns what f prints, and leaves it out of the file.

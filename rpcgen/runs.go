@@ -103,6 +103,8 @@ func (g *generator) put(steps []step, w window) {
 	g.walk(steps, w, nil, func(s step, w window) {
 		to, bits, value := w.slice(s.shape.Size), 8*s.shape.Size, s.at.value()
 		switch kind := s.typ.Kind; {
+		case s.op == opNarrow:
+			g.putNarrow(s, w)
 		case s.op == opCall:
 			g.line("%s.PutXDR((*[%d]byte)(%s))", s.at.operand(), s.shape.Size, to)
 		case s.op == opVector:
@@ -129,6 +131,8 @@ func (g *generator) get(steps []step, w window) {
 	g.walk(steps, w, nil, func(s step, w window) {
 		from := w.slice(s.shape.Size)
 		switch s.op {
+		case opNarrow:
+			g.getNarrow(s, w)
 		case opCall:
 			g.line("%s.GetXDR((*[%d]byte)(%s))", s.at.operand(), s.shape.Size, from)
 		case opVector:
@@ -174,7 +178,7 @@ func (g *generator) decodeRun(run step, fields string) {
 		indexes += ", " + i
 	}
 	g.line("if len(b) < %d {", size)
-	g.line("if b, err = @specialized.Need(b, s, %d, %s%s); err != nil {\nreturn b, err\n}\n}", size, fields, indexes)
+	g.line("if b, err = @specialized.Need(b, s, %d, %s%s); err != nil {\nreturn b, %s\n}\n}", size, fields, indexes, g.linked("err"))
 	if len(run.body) > 1 {
 		g.line("_ = b[%d] // spares the parts their bounds checks", size-1)
 	}

@@ -71,6 +71,7 @@ func (g *generator) sum(steps []step) (sum string, rest []step) {
 				terms = append(terms, fmt.Sprintf("%d*len(%s)", each, value))
 			}
 		case s.op == opSwitch && !slices.ContainsFunc(s.arms, func(a arm) bool { return len(a.body) > 0 }):
+		case (s.op == opPointer || s.op == opWhen) && len(s.body) == 0:
 		case s.op == opOptional:
 			constant += 4
 			if len(s.body) > 0 {
@@ -107,7 +108,9 @@ func (g *generator) sizeStatements(steps []step) {
 		switch s.op {
 		case opRun:
 			g.size(s.body)
-		case opOptional:
+		case opWhen:
+			g.sizeIf(s.when.condition, s.body)
+		case opOptional, opPointer:
 			g.sizeIf(s.at.value()+" != nil", s.body)
 		case opSwitch:
 			g.cases(s, func(a arm) { g.sizeArm(s, a) }, nil)

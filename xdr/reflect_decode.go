@@ -209,17 +209,16 @@ func (c *codec) consumePointer(b []byte, s *State, v reflect.Value) (rest []byte
 // consumeChain walks a linked list by a loop. Once the list proves long, its
 // entries are allocated several at a time.
 func (c *codec) consumeChain(b []byte, s *State, v reflect.Value) (rest []byte, err error) {
-	const minBatch, maxBatchBytes = 4, 4 << 10
 	var batch reflect.Value
 	spare := 0 // entries of batch
 	for i := 0; ; i++ {
 		if b, err = c.consumeFields(b, s, v); err != nil {
-			return b, c.atLink(err, i)
+			return b, AtLink(err, c.link.name, i)
 		}
 		next := v.Field(c.link.index)
 		var more bool
 		if b, more, err = c.link.codec.consumePointer(b, s, next); err != nil {
-			return b, c.atLink(err, i+1)
+			return b, AtLink(err, c.link.name, i+1)
 		} else if !more {
 			return b, nil
 		}
@@ -229,7 +228,7 @@ func (c *codec) consumeChain(b []byte, s *State, v reflect.Value) (rest []byte, 
 			continue
 		}
 		if spare == 0 {
-			if n := min(i, int(maxBatchBytes/c.memory), len(b)/int(c.minSize)); n >= minBatch {
+			if n := batchSize(i, len(b), c.minSize, c.memory); n > 0 {
 				batch, spare = reflect.MakeSlice(reflect.SliceOf(c.typ), n, n), n
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -77,7 +76,7 @@ func (c *codec) append(b []byte, v reflect.Value, depth int) ([]byte, error) {
 		return c.appendChain(b, v, depth)
 	case opPointer:
 		if v.IsNil() {
-			return b, errorf("%w: a pointer that can be nil needs the tag optional", ErrNil)
+			return b, asError(ErrNilPointer)
 		}
 		return c.elem.append(b, v.Elem(), depth)
 	case opOptional:
@@ -163,25 +162,20 @@ func (c *codec) appendChain(b []byte, v reflect.Value, depth int) (_ []byte, err
 	var mark uintptr // a list that comes back here is a circle
 	for i := 0; ; i++ {
 		if b, err = c.appendFields(b, v, depth); err != nil {
-			return b, c.atLink(err, i)
+			return b, AtLink(err, c.link.name, i)
 		}
 		next := v.Field(c.link.index)
 		if b = AppendBool(b, !next.IsNil()); next.IsNil() {
 			return b, nil
 		}
 		if next.Pointer() == mark {
-			return b, At(errorf("%w: the list is a circle", ErrDepth), c.link.name)
+			return b, At(ErrCircle, c.link.name)
 		}
 		if i&(i-1) == 0 {
 			mark = next.Pointer()
 		}
 		v = next.Elem()
 	}
-}
-
-// atLink records that err happened n links down a chain.
-func (c *codec) atLink(err error, n int) error {
-	return At(err, strings.TrimSuffix(strings.Repeat(c.link.name+".", n), "."))
 }
 
 func appendTime(b []byte, v reflect.Value) ([]byte, error) {

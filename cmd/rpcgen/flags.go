@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"go/token"
 	"os"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 )
 
 const usage = `usage: rpcgen [flags] FILE.x...
+       rpcgen [-specialize] [-x] -type NAME,NAME [-o FILE]
 
 rpcgen writes one Go file with the constants, types, codecs, clients and
 servers that the .x files declare. Flags may precede or follow the files.
@@ -22,6 +24,9 @@ servers that the .x files declare. Flags may precede or follow the files.
   -I DIR           search DIR for #include and import
   -import FILE.x=PATH
                    take the types of FILE.x from the Go package PATH
+  -type NAME,NAME  read these types from the Go package in this folder, in place
+                   of .x files; an interface marked //rpc:program is a service
+  -x               with -type, print a .x file for C rpcgen (so does -o FILE.x)
   -version         print the version
 
 These write one part, to standard output unless -o is given:
@@ -56,6 +61,8 @@ var cFlags = map[string]string{
 type command struct {
 	rpcgen.Options
 	inputs        []string
+	types         []string
+	export        bool // -x
 	output        string
 	sample        *sample // -Sc or -Ss
 	all           bool
@@ -80,7 +87,7 @@ func parseArgs(args []string) (*command, error) {
 		name, value, hasValue := splitFlag(arg)
 		var err error
 		switch name {
-		case "o", "package", "import", "D", "I":
+		case "o", "type", "package", "import", "D", "I":
 			if !hasValue && len(args) > 0 && (args[0] == "-" || !strings.HasPrefix(args[0], "-")) {
 				value, args = args[0], args[1:]
 			}
@@ -92,6 +99,8 @@ func parseArgs(args []string) (*command, error) {
 			if err != nil {
 				err = errors.New("-specialize can be set only to true or false")
 			}
+		case "x":
+			c.export = true
 		case "help", "?":
 			c.help = true
 		case "version":
@@ -125,6 +134,13 @@ func (c *command) setValue(flag, value string) error {
 	switch key, rest, hasRest := strings.Cut(value, "="); flag {
 	case "o":
 		c.output = value
+	case "type":
+		for name := range strings.SplitSeq(value, ",") {
+			if name = strings.TrimSpace(name); !token.IsIdentifier(name) {
+				return fmt.Errorf("-type needs names of Go types, separated by commas, not %q", value)
+			}
+			c.types = append(c.types, name)
+		}
 	case "package":
 		c.Package = value
 	case "I":
@@ -188,9 +204,13 @@ func (c *command) setLetters(arg string) error {
 }
 
 func (c *command) validate() error {
-	c.help = c.help || len(c.inputs) == 0 && c.Parts == rpcgen.Types
+	c.help = c.help || len(c.inputs)+len(c.types) == 0 && c.Parts == rpcgen.Types
 	switch {
 	case c.help, c.version:
+	case len(c.types) > 0:
+		return c.validateTypes()
+	case c.export:
+		return errors.New("-x needs -type")
 	case len(c.inputs) == 0:
 		return errors.New("no input files")
 	case c.all && (c.Parts != 0 || c.sample != nil || c.output == "-"):

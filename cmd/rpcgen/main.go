@@ -10,6 +10,9 @@
 //
 //	//go:generate go tool rpcgen -specialize a.x
 //
+// With -type Order,Item it reads Go types, and interfaces marked //rpc:program,
+// from the package in the current folder instead.
+//
 // "rpcgen -help" lists all flags, and docs/rpcgen.md is the reference.
 package main
 
@@ -19,6 +22,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/oncrpc/oncrpc/rpcgen"
 )
@@ -64,9 +68,12 @@ func (c *command) writeOne(stdout io.Writer) error {
 	path := c.outputPath()
 	var src []byte
 	var err error
-	if c.sample != nil {
+	switch {
+	case len(c.types) > 0:
+		src, err = c.fromGo(path)
+	case c.sample != nil:
 		src, err = c.loneSample(path, stdout)
-	} else {
+	default:
 		src, err = c.stubs(path)
 	}
 	if err != nil {
@@ -91,8 +98,10 @@ func (c *command) outputPath() string {
 	switch {
 	case c.output != "":
 		return c.output
-	case c.Parts != 0 || c.sample != nil:
+	case c.Parts != 0 || c.sample != nil || c.export:
 		return "-" // as C rpcgen does, for Makefiles that redirect it
+	case len(c.types) > 0:
+		return stem(strings.ToLower(c.types[0])) + "_xdr.go"
 	}
 	return stem(c.inputs[0]) + "_xdr.go"
 }

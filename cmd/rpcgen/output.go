@@ -105,7 +105,7 @@ func (c *command) mayReplace(path string, info fs.FileInfo) error {
 			return errors.New("it is an input")
 		}
 	}
-	if info.Size() == 0 {
+	if info.Size() == 0 || c.export && isExport(path) {
 		return nil
 	}
 	if f, err := parseHead(path, nil); err != nil || !ast.IsGenerated(f) {

@@ -42,6 +42,14 @@ type Names struct {
 	repeat map[*schema.Ident]bool
 }
 
+// Blank returns Names to be filled in by [Names.Set].
+func Blank() *Names { return &Names{names: map[key]string{}} }
+
+// Set gives decl its Go name in a role.
+func (n *Names) Set(decl schema.Decl, role Role, name string) {
+	n.names[key{decl.Declared(), role}] = name
+}
+
 // Of returns the Go name of a constant, type or field, or the constant for a
 // program, version or procedure.
 func (n *Names) Of(decl schema.Decl) string { return n.As(decl, Self) }

@@ -103,7 +103,9 @@ func (l *Layout) Shape(t *Type) Shape {
 		shape.Allocations = min(shape.Allocations*min(n, Many), Many)
 		return shape
 	case Struct:
-		return l.structShape(t.Fields)
+		return t.Go.adjust(l.structShape(t.Fields))
+	case Narrow, Pointer, Dynamic:
+		return l.nativeShape(t)
 	case Union:
 		shape := l.Shape(t.Arms[0].Type)
 		for _, arm := range t.Arms[1:] {
@@ -124,7 +126,10 @@ func (l *Layout) Shape(t *Type) Shape {
 func (l *Layout) structShape(fields []*Field) Shape {
 	shape := Shape{Fixed: true}
 	for i, f := range fields {
-		s := l.Shape(f.Type)
+		s := Shape{Allocations: Many}
+		if f.When == nil {
+			s = l.Shape(f.Type)
+		}
 		if i == 0 {
 			shape.Word = s.Word
 		} else if s.Word != shape.Word {

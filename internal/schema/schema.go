@@ -69,6 +69,8 @@ type Def struct {
 	// Derived marks a type that [Lower] added. Its Doc completes the sentence
 	// that starts with its name.
 	Derived bool
+
+	Go GoDef
 }
 
 // A Kind tells the forms of Type apart.
@@ -97,6 +99,11 @@ const (
 	Named       // Def
 	List        // Elem; a linked list, only after Lower
 	Chain       // Elem; a List with no flag before its first entry
+
+	// Only Go source has these.
+	Narrow  // Elem, an Int32 or a Uint32; an integer whose range is checked
+	Pointer // Elem; always present, with no flag
+	Dynamic // Len; left to reflection, and coded as Elem if that is set
 )
 
 // A Type is an XDR type. Kind says which other fields are set.
@@ -112,6 +119,7 @@ type Type struct {
 	Switch  *Field   // resolves to Int32, Uint32, Bool or Enum
 	Arms    []*Arm   // at least one; a default arm is last
 	Def     *Def
+	Go      GoType
 }
 
 // Underlying returns t with typedefs and names followed to their end.
@@ -126,6 +134,7 @@ func (t *Type) Underlying() *Type {
 type Field struct {
 	Ident
 	Type *Type
+	When *When // set for an arm of a tagged Go union
 }
 
 // An Arm is one choice of a union.
