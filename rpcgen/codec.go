@@ -213,7 +213,7 @@ func (g *generator) tail(steps []step) (tail *step, conditions []string) {
 		g.noTail[last.named] = tail == nil
 	case last.op == opWhen:
 		if tail, conditions = g.tail(last.body); tail != nil {
-			conditions = append([]string{"(" + last.when.condition + ")"}, conditions...)
+			conditions = append([]string{last.when.alone}, conditions...)
 		}
 	case last.op == opSwitch && !g.layout.Slot(last.named):
 		for _, a := range last.arms {

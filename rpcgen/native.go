@@ -56,21 +56,32 @@ func (g *generator) fieldSteps(t *schema.Type, p place) (steps []step) {
 		if body := g.steps(f.Type, nil, at); f.When == nil {
 			steps = append(steps, body...)
 		} else {
-			steps = append(steps, step{op: opWhen, at: at, body: body, when: &guard{g.condition(f.When, p), f.When.Zero}})
+			steps = append(steps, step{op: opWhen, at: at, body: body, when: g.guard(f.When, p)})
 		}
 	}
 	return steps
 }
 
 // A guard is the condition of an opWhen, and what its place gets otherwise.
-type guard struct{ condition, zero string }
+type guard struct {
+	condition string // once the discriminant is coded
+	alone     string // at any time, even if it is behind a nil pointer
+	zero      string
+}
 
-// condition returns the test that w makes in the struct at p.
-func (g *generator) condition(w *schema.When, p place) string {
+// guard returns the test that w makes in the struct at p.
+func (g *generator) guard(w *schema.When, p place) *guard {
 	p = p.field(g.names.Of(w.Switch))
+	present := ""
 	for t := w.Switch.Type; t.Kind == schema.Pointer; t = t.Elem {
-		p = p.target()
+		present, p = present+p.value()+" != nil && ", p.target()
 	}
+	test := selection(w, p)
+	return &guard{condition: test, alone: present + "(" + test + ")", zero: w.Zero}
+}
+
+// selection returns the condition under which the discriminant at p selects w.
+func selection(w *schema.When, p place) string {
 	relation, join := " == ", " ||"
 	if w.Default {
 		relation, join = " != ", " &&"

@@ -109,7 +109,7 @@ func (g *generator) sizeStatements(steps []step) {
 		case opRun:
 			g.size(s.body)
 		case opWhen:
-			g.sizeIf(s.when.condition, s.body)
+			g.sizeIf(s.when.alone, s.body)
 		case opOptional, opPointer:
 			g.sizeIf(s.at.value()+" != nil", s.body)
 		case opSwitch:
