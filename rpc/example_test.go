@@ -142,3 +142,34 @@ func ExampleRequest_Callback() {
 	// at 0
 	// at 1
 }
+
+func ExamplePool() {
+	var server rpc.Server
+	defer server.Close()
+	upper.Handle(&server, func(_ context.Context, s *string) (*string, error) {
+		return new(strings.ToUpper(*s)), nil
+	})
+	var addrs []string
+	for range 2 {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			log.Fatal(err)
+		}
+		go server.Serve(l) //nolint:errcheck // ends with the server
+		addrs = append(addrs, l.Addr().String())
+	}
+	ctx := context.Background()
+
+	pool, err := rpc.DialPool(ctx, "tcp", addrs...)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Close()
+	left := upper.Start(ctx, rpc.Idempotent(pool), new("left"))
+	right := upper.Start(ctx, rpc.Idempotent(pool), new("right"))
+	fmt.Println(rpc.Value(left.Wait()))
+	fmt.Println(rpc.Value(right.Wait()))
+	// Output:
+	// LEFT <nil>
+	// RIGHT <nil>
+}

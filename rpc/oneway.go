@@ -15,6 +15,8 @@ const (
 	oneWaySettled = 10 * time.Second
 )
 
+var errOneWayLost = fmt.Errorf("%w for earlier one-way calls", ErrOutcomeUnknown)
+
 // oneWay tracks the calls that await no reply, so that none is lost silently.
 type oneWay struct {
 	end  atomic.Int64 // of the last one in the output, or 0 once a later call is answered
@@ -59,7 +61,7 @@ func (c *conn) oneWayLoss() error {
 		return nil
 	}
 	c.oneWay.lost = false
-	return fmt.Errorf("%w for earlier one-way calls: %w", ErrOutcomeUnknown, c.err)
+	return fmt.Errorf("%w: %w", errOneWayLost, c.err)
 }
 
 // finishOneWay gives the one-way calls time to arrive before a client closes.

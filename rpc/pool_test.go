@@ -1,0 +1,196 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/oncrpc/oncrpc/internal/header"
+)
+
+// whichServer returns a server that answers CUSTOM with id.
+func whichServer(id number) *Server {
+	s := new(Server)
+	custom.Handle(s, func(context.Context, *number) (*number, error) { return new(id), nil })
+	return s
+}
+
+func dialPool(t *testing.T, d Dialer, network string, addrs ...string) *Pool {
+	t.Helper()
+	p := must(d.DialPool(testContext(t), network, addrs...))
+	t.Cleanup(func() { p.Close() })
+	return p
+}
+
+// awaitMembers waits until n members of p take calls.
+func awaitMembers(t *testing.T, p *Pool, n int) {
+	t.Helper()
+	eventually(t, "the pool has its members", func() bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return len(slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool { return m.client == nil || m.aside })) == n
+	})
+}
+
+// answerers returns the servers that answer a dozen calls, in order of id.
+func answerers(t *testing.T, c Caller) (ids []number) {
+	t.Helper()
+	for range 12 {
+		id, err := Value(custom.Call(testContext(t), c, nil))
+		if err != nil {
+			t.Fatal(err)
+		}
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func TestPoolPicksTheLeastLoaded(t *testing.T) {
+	var slow Server
+	g := newGate(&slow)
+	p := dialPool(t, Dialer{}, "tcp", serve(t, &slow, "tcp"), serve(t, whichServer(1), "tcp"), serve(t, whichServer(2), "tcp"))
+	awaitMembers(t, p, 3)
+	var held *Future[number]
+	for held == nil {
+		f := custom.Start(testContext(t), p, new(number(7)))
+		select {
+		case <-g.entered:
+			held = f
+		case <-f.Done():
+		}
+	}
+	if got := answerers(t, p); !slices.Equal(got, []number{1, 2}) {
+		t.Errorf("servers %v answered while the first was busy", got)
+	}
+	close(g.open)
+	if got, err := Value(held.Wait()); got != 7 || err != nil {
+		t.Errorf("the held call gave %v, %v", got, err)
+	}
+}
+
+func TestPoolSetsADeadServerAside(t *testing.T) {
+	forEach(t, []string{"tcp", "udp"}, func(t *testing.T, network string) {
+		first := whichServer(1)
+		addr := serve(t, first, network)
+		p := dialPool(t, Dialer{}, network, addr, serve(t, whichServer(2), network))
+		awaitMembers(t, p, 2)
+		answerers(t, p)
+		first.Close()
+		if got := answerers(t, Idempotent(p)); !slices.Equal(got, []number{2}) {
+			t.Errorf("servers %v answered after the first had gone", got)
+		}
+		awaitMembers(t, p, 1)
+		serveAt(t, whichServer(3), network, addr)
+		awaitMembers(t, p, 2)
+		if got := answerers(t, p); !slices.Equal(got, []number{2, 3}) {
+			t.Errorf("servers %v answered after the restart", got)
+		}
+	})
+}
+
+func TestPoolRepeatsOnlyWhatIsSafe(t *testing.T) {
+	var runs atomic.Int32
+	crashing := func() string {
+		s := new(Server)
+		custom.Handle(s, func(ctx context.Context, _ *number) (*number, error) {
+			if runs.Add(1) == 1 {
+				RequestFrom(ctx).Conn().Close()
+			}
+			return new(number(5)), nil
+		})
+		return serve(t, s, "tcp")
+	}
+	p := dialPool(t, Dialer{}, "tcp", crashing(), crashing())
+	awaitMembers(t, p, 2)
+	_, err := custom.Call(testContext(t), p, nil)
+	if checkError(t, err, ErrOutcomeUnknown); runs.Swap(0) != 1 {
+		t.Error("a call that was not idempotent ran again")
+	}
+	if got, err := Value(custom.Call(testContext(t), Idempotent(p), nil)); got != 5 || err != nil || runs.Load() != 2 {
+		t.Errorf("an idempotent call gave %v, %v in %d runs", got, err, runs.Load())
+	}
+	_, err = (&Proc[Void, Void]{Prog: testProg, Vers: 1, Num: 99}).Call(testContext(t), Idempotent(p), nil)
+	checkError(t, err, ErrProcUnavail)
+}
+
+func TestPoolMovesACallThatWasNotSent(t *testing.T) {
+	first := whichServer(1)
+	p := dialPool(t, Dialer{}, "tcp", serve(t, first, "tcp"), serve(t, whichServer(2), "tcp"))
+	awaitMembers(t, p, 2)
+	first.Close()
+	awaitLoss(t, p.members[0].client)
+	if got := answerers(t, p); !slices.Equal(got, []number{2}) {
+		t.Errorf("servers %v answered", got)
+	}
+}
+
+func TestPoolSetsASilentServerAside(t *testing.T) {
+	silent := fakeServer(t, answering(func(rawPeer, header.Call) {}))
+	p := dialPool(t, Dialer{}, "tcp", silent, serve(t, whichServer(2), "tcp"))
+	awaitMembers(t, p, 2)
+	eventually(t, "a call has timed out on the silent server", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		_, err := custom.Call(ctx, p, nil)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return errors.Is(err, context.DeadlineExceeded) && p.members[0].aside
+	})
+	awaitMembers(t, p, 1)
+	if got := answerers(t, p); !slices.Equal(got, []number{2}) {
+		t.Errorf("servers %v answered", got)
+	}
+}
+
+func TestPoolWithNoServerLeft(t *testing.T) {
+	s := whichServer(1)
+	addr := serve(t, s, "tcp")
+	p := dialPool(t, Dialer{RetryFor: 50 * time.Millisecond}, "tcp", addr)
+	s.Close()
+	awaitLoss(t, p.members[0].client)
+	for _, c := range []Caller{p, Idempotent(p)} {
+		_, err := custom.Call(testContext(t), c, nil)
+		if checkError(t, err, syscall.ECONNREFUSED); errors.Is(err, ErrOutcomeUnknown) {
+			t.Errorf("a call that was never sent gave %v", err)
+		}
+	}
+	_, err := DialPool(testContext(t), "tcp", addr, addr)
+	checkError(t, err, syscall.ECONNREFUSED)
+	_, err = NewPool(testContext(t), func(context.Context) (*Client, error) { return nil, io.ErrNoProgress })
+	checkError(t, err, io.ErrNoProgress)
+	p.Close()
+	_, err = custom.Call(testContext(t), p, nil)
+	checkError(t, err, ErrClosed)
+}
+
+func TestPoolFollowsAName(t *testing.T) {
+	needIPv6(t)
+	_, port, _ := net.SplitHostPort(serve(t, whichServer(4), "tcp"))
+	serveAt(t, whichServer(6), "tcp", "[::1]:"+port)
+	v4, v6 := netip.MustParseAddr("127.0.0.1"), netip.IPv6Loopback()
+	var answer atomic.Pointer[[]netip.Addr]
+	answer.Store(&[]netip.Addr{v4})
+	source := addrSource{network: "tcp", lookup: func(context.Context, string, string) ([]netip.Addr, error) {
+		if ips := answer.Load(); ips != nil {
+			return *ips, nil
+		}
+		return nil, errors.New("no answer")
+	}}
+	p := must(source.pool(testContext(t), []string{"service.test:" + port}, time.Millisecond))
+	defer p.Close()
+	for _, step := range []struct {
+		ips  *[]netip.Addr
+		want []number
+	}{{&[]netip.Addr{v6}, []number{6}}, {&[]netip.Addr{v4, v6}, []number{4, 6}}, {nil, []number{4, 6}}} {
+		answer.Store(step.ips)
+		eventually(t, "the members follow the name", func() bool { return slices.Equal(answerers(t, p), step.want) })
+	}
+}
