@@ -95,10 +95,14 @@ func FillString(b []byte, v string, bound uint32) (rest []byte, err error) {
 	// The last word goes first: what the rest leaves of it is the padding.
 	*(*[4]byte)(unsafe.Add(data(b), size-4)) = [4]byte{}
 	binary.BigEndian.PutUint32((*[4]byte)(data(b))[:], uint32(len(v)))
-	// Two moves that may overlap each other are faster than a call of copy.
-	switch dst, src, n := unsafe.Add(data(b), 4), unsafe.Pointer(unsafe.StringData(v)), len(v); {
-	case n > 32 || n < 4:
+	// An empty string may end the buffer, and no pointer may lie past that.
+	n := len(v)
+	if n > 32 || n < 4 {
 		copy(b[4:], v)
+		return b[size:], nil
+	}
+	// Two moves that may overlap each other are faster than a call of copy.
+	switch dst, src := unsafe.Add(data(b), 4), unsafe.Pointer(unsafe.StringData(v)); {
 	case n >= 16:
 		move[[16]byte](dst, src, 0)
 		move[[16]byte](dst, src, n-16)

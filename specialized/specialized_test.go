@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/oncrpc/oncrpc/specialized"
@@ -31,6 +32,31 @@ func TestStringsOfEveryLength(t *testing.T) {
 		text = append(text, byte(n%251+1))
 		if _, err := specialized.FillOpaque(room, text, uint32(n)); !errors.Is(err, xdr.ErrBound) {
 			t.Fatalf("length %d, over its bound: %v", n+1, err)
+		}
+	}
+}
+
+// With -race, a pointer past the end of the buffer is fatal.
+func TestFieldsMayEndTheBuffer(t *testing.T) {
+	const allocation = 256 // a size class, so another object follows at once
+	for i := range 200 {
+		buffer, n := bytes.Repeat([]byte{0xee}, allocation), i%50
+		text, numbers := strings.Repeat("x", n), make([]int32, n)
+		room := buffer[allocation-xdr.SizeBytes(n):]
+		if rest, err := specialized.FillString(room, text, xdr.Unbounded); err != nil || len(rest) != 0 {
+			t.Fatalf("string of %d: %d bytes left, %v", n, len(rest), err)
+		}
+		var got string
+		if _, err := specialized.ConsumeString(room, xdr.Options{}.State(room), &got, xdr.Unbounded); err != nil || got != text {
+			t.Fatalf("string of %d: read %q, %v", n, got, err)
+		}
+		room = buffer[allocation-4-4*n:]
+		if rest, err := specialized.FillArray(room, numbers, xdr.Unbounded, 4); err != nil || len(rest) != 0 {
+			t.Fatalf("array of %d: %d bytes left, %v", n, len(rest), err)
+		}
+		numbers = nil
+		if _, err := specialized.ConsumeArray(room, xdr.Options{}.State(room), &numbers, xdr.Unbounded, 4); err != nil || len(numbers) != n {
+			t.Fatalf("array of %d: read %d, %v", n, len(numbers), err)
 		}
 	}
 }
