@@ -46,7 +46,10 @@ func (g *generator) sum(steps []step) (sum string, rest []step) {
 		switch {
 		case s.shape.Fixed:
 			constant += s.shape.Size
-		case len(terms) == maxTerms:
+		case len(terms) == maxTerms,
+			// Measuring stops at the depth limit, so it must get there in the
+			// encoder's order, or the encoder runs out of room first.
+			len(rest) > 0 && s.op == opCall && g.deep(s.named):
 			return total(constant, terms), append(rest, step{op: opRun, body: steps[i:]})
 		case s.op == opBytes:
 			terms = append(terms, g.use("@xdr.SizeBytes(len(")+value+"))")

@@ -93,6 +93,12 @@ func TestCyclicValueIsRefused(t *testing.T) {
 			v.FieldByName("Left").Set(v.Addr())
 			v.FieldByName("Right").Set(v.Addr())
 		},
+		// What comes before the cycle needs room too.
+		"TreePair": func(v reflect.Value) {
+			second := v.FieldByName("Second")
+			v.FieldByName("First").Set(reflect.New(second.Type()))
+			second.FieldByName("Right").Set(second.Addr())
+		},
 		"Bush": func(v reflect.Value) {
 			children := v.FieldByName("Children")
 			children.Set(reflect.MakeSlice(children.Type(), 2, 2))

@@ -5726,6 +5726,69 @@ func (v *Tree) MarshalBinary() ([]byte, error) { return xdr.Marshal(v) }
 // UnmarshalBinary implements encoding.BinaryUnmarshaler.
 func (v *Tree) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
+// TreePair is the XDR struct tree_pair.
+type TreePair struct {
+	First  *Tree
+	Second Tree
+}
+
+// XDRSize returns the length of the XDR encoding of v.
+func (v *TreePair) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+
+func (v *TreePair) sizeXDR(depth *xdr.Depth) int {
+	n := 4
+	if v.First != nil {
+		n += v.First.sizeXDR(depth)
+	}
+	n += v.Second.sizeXDR(depth)
+	return n
+}
+
+// AppendXDR appends the XDR encoding of v to b.
+func (v *TreePair) AppendXDR(b []byte) ([]byte, error) {
+	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+}
+
+// AppendXDRDepth is AppendXDR with a limit on nesting.
+func (v *TreePair) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
+	b = xdr.AppendBool(b, v.First != nil)
+	if v.First != nil {
+		if b, err = v.First.AppendXDRDepth(b, depth); err != nil {
+			return nil, xdr.At(err, "First")
+		}
+	}
+	if b, err = v.Second.AppendXDRDepth(b, depth); err != nil {
+		return nil, xdr.At(err, "Second")
+	}
+	return b, nil
+}
+
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *TreePair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	s = s.OrDefault(b)
+	if b, err = xdr.ConsumeOptional(b, s, &v.First, 12); err != nil {
+		return b, xdr.At(err, "First")
+	}
+	if v.First != nil {
+		if b, err = v.First.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "First")
+		}
+	}
+	if b, err = v.Second.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Second")
+	}
+	return b, nil
+}
+
+// AppendBinary implements encoding.BinaryAppender.
+func (v *TreePair) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
+
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (v *TreePair) MarshalBinary() ([]byte, error) { return xdr.Marshal(v) }
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (v *TreePair) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
+
 // Bushes is the XDR type bushes.
 type Bushes []Bush
 

@@ -87,6 +87,7 @@ var TypeTable = map[string]any{
 	"ListHolder":                   (*ListHolder)(nil),
 	"LinkFirst":                    (*LinkFirst)(nil),
 	"Tree":                         (*Tree)(nil),
+	"TreePair":                     (*TreePair)(nil),
 	"Bushes":                       (*Bushes)(nil),
 	"Bush":                         (*Bush)(nil),
 	"Ping":                         (*Ping)(nil),

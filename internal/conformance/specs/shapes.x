@@ -181,6 +181,11 @@ struct tree {
 	tree *right;
 };
 
+struct tree_pair {
+	tree *first;
+	tree second;
+};
+
 typedef struct bush bushes<>;
 struct bush {
 	text label;
