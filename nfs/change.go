@@ -121,8 +121,6 @@ func (f *FS) Rename(oldname, newname string) error {
 			return syscall.EEXIST
 		case from.name == "":
 			return syscall.EBUSY
-		case to.file != nil && !to.file.isDir():
-			return syscall.ENOTDIR
 		}
 		f.listings.finish(from.dir)
 		err = f.proto.rename(f.ctx, from, to)

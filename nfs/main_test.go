@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -125,4 +126,11 @@ func wantBytes(t testing.TB, got, want []byte) {
 func wantStored(t testing.TB, dir, name string, want []byte) {
 	t.Helper()
 	wantBytes(t, get(os.ReadFile(filepath.Join(dir, name)))(t), want)
+}
+
+func wantMessage(t testing.TB, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got error %v, want one with %q", err, text)
+	}
 }

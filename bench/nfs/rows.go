@@ -1,0 +1,184 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/oncrpc/oncrpc/internal/testnet"
+	"github.com/oncrpc/oncrpc/nfs"
+)
+
+const (
+	export  = testnet.Dir + "/export"
+	local   = testnet.Dir + "/local"
+	baseURL = "nfs://127.0.0.1" + export
+
+	bigSize, hugeSize     = 256 << 20, 4 << 30
+	smallSize, smallCount = 4 << 10, 5000
+	listCount             = 20_000
+	delay                 = 2 * time.Millisecond
+)
+
+// The clients.
+const (
+	library       = "package nfs"
+	oncrpcCommand = "oncrpc nfs"
+	libnfs        = "libnfs"
+	willscott     = "willscott"
+	willscottMany = "willscott, 32 at once"
+)
+
+// A job is what a client does with a name, which is the same on both sides.
+type job string
+
+const (
+	put     job = "put"
+	get     job = "get"
+	putTree job = "put-tree"
+	getTree job = "get-tree"
+	list    job = "list"
+)
+
+type row struct {
+	name     string
+	job      job
+	file     string
+	port     int  // of NFS
+	once     bool // one sample is enough
+	prepare  func() error
+	entrants []entrant
+}
+
+// An entrant is a client, and how many times faster than it package nfs should be.
+type entrant struct {
+	client string
+	target float64
+}
+
+func allRows() ([]row, error) {
+	slowCalls, err := startRelay(delay, 0)
+	if err != nil {
+		return nil, err
+	}
+	slowReplies, err := startRelay(0, delay)
+	if err != nil {
+		return nil, err
+	}
+	big := func(side, name string) func() error {
+		return sync.OnceValue(func() error { return makeFile(side+"/"+name, bigSize) })
+	}
+	small := func(side, name string) func() error {
+		return func() error { return makeTree(side+"/"+name, smallCount, smallSize) }
+	}
+	up, down := big(local, "up"), big(export, "down")
+	against := func(peers ...entrant) []entrant { return append([]entrant{{library, 0}, {oncrpcCommand, 0}}, peers...) }
+	const direct = testnet.NFSPort
+	return []row{
+		{"write 256 MiB", put, "up", direct, false, up, against(entrant{willscott, 2.5}, entrant{libnfs, 1})},
+		{"read 256 MiB", get, "down", direct, false, down, against(entrant{willscott, 2.5}, entrant{libnfs, 1})},
+		{"write 256 MiB, 2 ms delay", put, "up", slowReplies, false, up, against(entrant{willscott, 3}, entrant{libnfs, 3})},
+		{"read 256 MiB, 2 ms delay", get, "down", slowCalls, false, down, against(entrant{willscott, 3}, entrant{libnfs, 3})},
+		{
+			"list 20,000 entries", list, "wide", direct, false, func() error { return makeTree(export+"/wide", listCount, 0) },
+			against(entrant{willscott, 0}, entrant{libnfs, 1}),
+		},
+		{"write 5,000 small files", putTree, "ups", direct, false, small(local, "ups"), against(entrant{willscott, 3}, entrant{willscottMany, 0})},
+		{"read 5,000 small files", getTree, "downs", direct, false, small(export, "downs"), against(entrant{willscott, 3}, entrant{willscottMany, 0})},
+		{"write 4 GiB", put, "huge-up", direct, true, func() error { return makeHole(local + "/huge-up") }, []entrant{{library, 0}}},
+		{"read 4 GiB", get, "huge-down", direct, true, func() error { return makeHole(export + "/huge-down") }, []entrant{{library, 0}}},
+	}, os.Mkdir(local, 0o777)
+}
+
+func makeFile(name string, size int) error {
+	data := make([]byte, size)
+	rand.Read(data)
+	return os.WriteFile(name, data, 0o644)
+}
+
+func makeHole(name string) error { return cmp.Or(makeFile(name, 1<<20), os.Truncate(name, hugeSize)) }
+
+func makeTree(dir string, count, size int) error {
+	err := os.Mkdir(dir, 0o777)
+	for i := 0; i < count && err == nil; i++ {
+		err = makeFile(fmt.Sprintf("%s/file-%05d", dir, i), size)
+	}
+	return err
+}
+
+func (r *row) argv(client string) []string {
+	url, here := fmt.Sprintf("%s/%s?nfsport=%d", baseURL, r.file, r.port), local+"/"+r.file
+	args := []string{url, here}
+	switch r.job {
+	case put, putTree:
+		args = []string{here, url}
+	case list:
+		args = []string{url}
+	}
+	switch {
+	case client == libnfs && r.job == list:
+		return append([]string{"nfs-ls"}, args...)
+	case client == libnfs:
+		return append([]string{"nfs-cp"}, args...)
+	case client == oncrpcCommand && r.job == list:
+		return append([]string{*command, "nfs", "ls", "-l"}, args...)
+	case client == oncrpcCommand:
+		return append([]string{*command, "nfs", "cp", "-r"}, args...)
+	}
+	return []string{"/proc/self/exe", "-cpuprofile", *profile, client, string(r.job), r.file, strconv.Itoa(r.port)}
+}
+
+// runOnce returns a client's time, and its peak memory in KiB if it tells.
+func (r *row) runOnce(e entrant) (took time.Duration, memory int, err error) {
+	out, err := os.Create(local + "/stdout")
+	if err != nil {
+		return 0, 0, err
+	}
+	defer out.Close()
+	argv := r.argv(e.client)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	var messages strings.Builder
+	cmd.Stdout, cmd.Stderr = out, &messages
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return 0, 0, fmt.Errorf("%w: %s", err, &messages)
+	}
+	took = time.Since(start)
+	_, _ = fmt.Sscanf(messages.String(), "VmHWM: %d", &memory)
+	return took, memory, r.checkAndClean(out.Name())
+}
+
+func (r *row) checkAndClean(stdout string) error {
+	if r.job == list {
+		text, err := os.ReadFile(stdout)
+		if n := bytes.Count(text, []byte(" file-")); err == nil && n != listCount {
+			return fmt.Errorf("listed %d entries", n)
+		}
+		return err
+	}
+	here, there := filepath.Join(local, r.file), filepath.Join(export, r.file)
+	if exec.Command("diff", "-rq", here, there).Run() != nil {
+		return errors.New("the copy differs")
+	}
+	if r.job == get || r.job == getTree {
+		return os.RemoveAll(here)
+	}
+	fsys, err := nfs.Dial(context.Background(), baseURL) // so that the server's cache knows
+	if err != nil {
+		return err
+	}
+	defer fsys.Close()
+	return fsys.RemoveAll(r.file)
+}
