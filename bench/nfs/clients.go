@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -153,6 +154,25 @@ func (c *client) do(what job, name string, width int) error {
 		return c.put(here, name)
 	case get:
 		return c.get(here, name)
+	case send:
+		dst, err := c.create(name)
+		if err != nil {
+			return err
+		}
+		for n := 0; n < bigSize && err == nil; n += len(pattern()) {
+			_, err = dst.Write(pattern())
+		}
+		return cmp.Or(err, dst.Close())
+	case fetch:
+		src, err := c.open(name)
+		if err != nil {
+			return err
+		}
+		defer src.Close()
+		sum := crc32.New(castagnoli)
+		_, err = c.copy(sum, src)
+		fmt.Println(sum.Sum32())
+		return err
 	case list:
 		out := bufio.NewWriter(os.Stdout)
 		err := c.list(name, func(info fs.FileInfo) { fmt.Fprintf(out, "%v %12d %s\n", info.Mode(), info.Size(), info.Name()) })

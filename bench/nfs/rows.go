@@ -6,9 +6,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,6 +40,7 @@ const (
 	libnfs        = "libnfs"
 	willscott     = "willscott"
 	willscottMany = "willscott, 32 at once"
+	floor         = "dd, without NFS"
 )
 
 // A job is what a client does with a name, which is the same on both sides.
@@ -47,6 +49,8 @@ type job string
 const (
 	put     job = "put"
 	get     job = "get"
+	send    job = "send"  // put, from memory
+	fetch   job = "fetch" // get, to memory
 	putTree job = "put-tree"
 	getTree job = "get-tree"
 	list    job = "list"
@@ -78,7 +82,11 @@ func allRows() ([]row, error) {
 		return nil, err
 	}
 	big := func(side, name string) func() error {
-		return sync.OnceValue(func() error { return makeFile(side+"/"+name, bigSize) })
+		return sync.OnceValue(func() error {
+			data := bytes.Repeat(pattern(), bigSize/len(pattern()))
+			bigSum = crc32.Checksum(data, castagnoli)
+			return os.WriteFile(side+"/"+name, data, 0o644)
+		})
 	}
 	small := func(side, name string) func() error {
 		return func() error { return makeTree(side+"/"+name, smallCount, smallSize) }
@@ -87,8 +95,10 @@ func allRows() ([]row, error) {
 	against := func(peers ...entrant) []entrant { return append([]entrant{{library, 0}, {oncrpcCommand, 0}}, peers...) }
 	const direct = testnet.NFSPort
 	return []row{
-		{"write 256 MiB", put, "up", direct, false, up, against(entrant{willscott, 2.5}, entrant{libnfs, 1})},
-		{"read 256 MiB", get, "down", direct, false, down, against(entrant{willscott, 2.5}, entrant{libnfs, 1})},
+		{"write 256 MiB", put, "up", direct, false, up, against(entrant{willscott, 2.5}, entrant{libnfs, 1}, entrant{floor, 0})},
+		{"read 256 MiB", get, "down", direct, false, down, against(entrant{willscott, 2.5}, entrant{libnfs, 1}, entrant{floor, 0})},
+		{"write 256 MiB from memory", send, "up", direct, false, up, []entrant{{library, 0}, {willscott, 2.5}}},
+		{"read 256 MiB to memory", fetch, "down", direct, false, down, []entrant{{library, 0}, {willscott, 2.5}}},
 		{"write 256 MiB, 2 ms delay", put, "up", slowReplies, false, up, against(entrant{willscott, 3}, entrant{libnfs, 3})},
 		{"read 256 MiB, 2 ms delay", get, "down", slowCalls, false, down, against(entrant{willscott, 3}, entrant{libnfs, 3})},
 		{
@@ -102,10 +112,20 @@ func allRows() ([]row, error) {
 	}, os.Mkdir(local, 0o777)
 }
 
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	bigSum     uint32
+)
+
+// pattern is what the large files repeat.
+var pattern = sync.OnceValue(func() []byte {
+	data := make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return data
+})
+
 func makeFile(name string, size int) error {
-	data := make([]byte, size)
-	rand.Read(data)
-	return os.WriteFile(name, data, 0o644)
+	return os.WriteFile(name, pattern()[rand.N(len(pattern())-size+1):][:size], 0o644)
 }
 
 func makeHole(name string) error { return cmp.Or(makeFile(name, 1<<20), os.Truncate(name, hugeSize)) }
@@ -128,6 +148,10 @@ func (r *row) argv(client string) []string {
 		args = []string{url}
 	}
 	switch {
+	case client == floor && r.job == put:
+		return []string{"dd", "bs=1M", "if=" + here, "of=" + export + "/" + r.file}
+	case client == floor:
+		return []string{"dd", "bs=1M", "if=" + export + "/" + r.file, "of=" + here}
 	case client == libnfs && r.job == list:
 		return append([]string{"nfs-ls"}, args...)
 	case client == libnfs:
@@ -161,12 +185,16 @@ func (r *row) runOnce(e entrant) (took time.Duration, memory int, err error) {
 }
 
 func (r *row) checkAndClean(stdout string) error {
-	if r.job == list {
-		text, err := os.ReadFile(stdout)
-		if n := bytes.Count(text, []byte(" file-")); err == nil && n != listCount {
-			return fmt.Errorf("listed %d entries", n)
-		}
+	text, err := os.ReadFile(stdout)
+	switch {
+	case err != nil:
 		return err
+	case r.job == list && bytes.Count(text, []byte(" file-")) != listCount:
+		return errors.New("the listing is incomplete")
+	case r.job == fetch && string(text) != fmt.Sprintln(bigSum):
+		return errors.New("the checksum differs")
+	case r.job == list || r.job == fetch:
+		return nil
 	}
 	here, there := filepath.Join(local, r.file), filepath.Join(export, r.file)
 	if exec.Command("diff", "-rq", here, there).Run() != nil {
