@@ -96,7 +96,7 @@ func (r *readAhead) seek(off int64, changes uint64) {
 // are left to the garbage collector.
 func (r *readAhead) reset() {
 	for _, b := range r.queue {
-		r.s.buffered.Add(-int64(len(b.buf.Bytes)))
+		r.s.unread.Add(-int64(len(b.buf.Bytes)))
 		select {
 		case <-b.done:
 			b.buf.Release()
@@ -111,13 +111,13 @@ func (r *readAhead) fill(ctx context.Context, want int64) {
 	window := min(max(want, 4*r.streak, firstRead), readWindow)
 	size := min(window, int64(r.s.readSize))
 	r.size = max(r.size, r.start)
-	for len(r.queue) == 0 || r.end < r.size && r.end-r.start+size <= window && len(r.queue) < maxInFlight && !r.s.crowded() {
+	for len(r.queue) == 0 || r.end < r.size && r.end-r.start+size <= window && len(r.queue) < maxInFlight && !r.s.unread.spent() {
 		n := min(size, math.MaxInt64-r.end)
 		if left := r.size - r.end; left > 0 || r.streak < firstRead {
 			n = min(n, max(left, 4<<10))
 		}
 		b, off := &block{buf: bufpool.Get(int(n)), done: make(chan struct{})}, r.end
-		r.s.buffered.Add(int64(len(b.buf.Bytes)))
+		r.s.unread.Add(int64(len(b.buf.Bytes)))
 		r.queue, r.end = append(r.queue, b), off+n
 		load := func() {
 			var got int
@@ -163,7 +163,7 @@ func (r *readAhead) consume(b *block, n int) {
 func (r *readAhead) pop() *bufpool.Buffer {
 	b := r.queue[0]
 	r.queue = r.queue[1:]
-	r.s.buffered.Add(-int64(len(b.buf.Bytes)))
+	r.s.unread.Add(-int64(len(b.buf.Bytes)))
 	if b.eof || b.err != nil {
 		r.reset()
 	}

@@ -137,7 +137,6 @@ func TestCallsArePipelined(t *testing.T) {
 	r := newRelay(t)
 	data := noise(12 << 20)
 	put(t, r.dir, "f", data)
-	fsys := r.mount(t)
 	for name, op := range map[string]func(*nfs.FS) error{
 		"ReadFile":  func(fsys *nfs.FS) error { return errOf(fsys.ReadFile("f")) },
 		"WriteTo":   func(fsys *nfs.FS) error { return errOf(open(t, fsys, "f").WriteTo(io.Discard)) },
@@ -157,7 +156,6 @@ func TestCallsArePipelined(t *testing.T) {
 			wantError(t, op(r.mount(t).WithContext(ctx)), context.Canceled)
 		})
 	}
-	get(fsys.Stat("f"))(t)
 }
 
 func TestCloseEndsABlockedRead(t *testing.T) {

@@ -72,7 +72,7 @@ func (f *FS) removeTree(dir handle, name string, file *node, depth int) error {
 
 // empty removes a directory's entries in batches, each listed from the start.
 func (f *FS) empty(dir handle, depth int) (first error) {
-	skip := make(map[string]bool) // names that have been tried, and may still be listed
+	skip := make(map[nameHash]bool) // names that have been tried, and may still be listed
 	for more := true; more; {
 		batch, err := f.listBatch(dir, skip)
 		if more = err == nil; err != io.EOF {
@@ -91,21 +91,21 @@ func (f *FS) empty(dir handle, depth int) (first error) {
 			if err != nil && !refused(err) {
 				return err
 			}
-			first, skip[strings.Clone(batch[i].name)] = cmp.Or(first, err), true
+			first, skip[hashName(batch[i].name)] = cmp.Or(first, err), true
 		}
 	}
 	return first
 }
 
 // listBatch returns io.EOF along with the last batch.
-func (f *FS) listBatch(dir handle, skip map[string]bool) (batch []*entry, err error) {
+func (f *FS) listBatch(dir handle, skip map[nameHash]bool) (batch []*entry, err error) {
 	list := f.list(f.ctx, dir)
 	defer list.close()
 	for len(batch) < removeBatch && err == nil {
 		var entries []entry
 		entries, err = list.take(math.MaxInt)
 		for i := range entries {
-			if !skip[entries[i].name] {
+			if !skip[hashName(entries[i].name)] {
 				batch = append(batch, &entries[i])
 			}
 		}

@@ -17,21 +17,23 @@ type session struct {
 	umask               fs.FileMode
 
 	closed   atomic.Bool
-	buffered atomic.Int64 // bytes that all files hold, read ahead or not yet stable
+	unread   budget // read ahead
+	unstable budget // written, and kept
 	files    openFiles
 	listings listings
 }
 
-// maxBuffered is the total at which each file makes do with its least window.
-const maxBuffered = 48 << 20
+// A budget counts the bytes that all files hold. Once it is spent, each file makes
+// do with one call at a time, so that none has to wait for another.
+type budget struct{ atomic.Int64 }
+
+func (b *budget) spent() bool { return b.Load() >= 40<<20 }
 
 func newSession(p protocol) *session {
 	s := &session{proto: p, umask: processUmask()}
 	s.readSize, s.writeSize = p.transferSizes()
 	return s
 }
-
-func (s *session) crowded() bool { return s.buffered.Load() >= maxBuffered }
 
 // refresh makes file's attributes show what this client has written to it.
 func (s *session) refresh(ctx context.Context, file *node) error {

@@ -30,19 +30,29 @@ const (
 // dialMountd connects to the MOUNT service. A server with an NFS port of its own
 // choosing often serves MOUNT there too, and is unknown to rpcbind.
 func (d *Dialer) dialMountd(ctx context.Context, u *location) (*service, error) {
-	if u.mountPort == 0 && u.nfsPort != 0 && u.nfsPort != nfsPort {
-		if s, err := d.dialService(ctx, u, mount.MOUNT_PROGRAM, u.nfsPort); err == nil {
-			if mount.NewMountV3Client(s).Null(ctx) == nil {
-				return s, nil
+	if u.mountPort != 0 {
+		return d.dialService(ctx, u, mount.MOUNT_PROGRAM, u.mountPort)
+	}
+	ports := []uint16{0, nfsPort}
+	if u.nfsPort != 0 && u.nfsPort != nfsPort {
+		ports = []uint16{u.nfsPort, 0}
+	}
+	var first error
+	for _, port := range ports {
+		s, err := d.dialService(ctx, u, mount.MOUNT_PROGRAM, port)
+		if err == nil && port != 0 {
+			if err = mount.NewMountV3Client(s).Null(ctx); err != nil {
+				s.Close()
 			}
-			s.Close()
+		}
+		if err == nil {
+			return s, nil
+		}
+		if first == nil || errors.Is(first, rpc.ErrProgUnavail) {
+			first = err
 		}
 	}
-	s, err := d.dialService(ctx, u, mount.MOUNT_PROGRAM, u.mountPort)
-	if err != nil && u.mountPort == 0 && ctx.Err() == nil {
-		return nil, fmt.Errorf("finding the MOUNT service of NFSv3 (?mountport= can name its port): %w", err)
-	}
-	return s, err
+	return nil, fmt.Errorf("finding the MOUNT service of NFSv3 (?mountport= can name its port): %w", first)
 }
 
 func listExports(ctx context.Context, mountd *service) ([]Export, error) {

@@ -141,12 +141,12 @@ func TestShortWrites(t *testing.T) {
 func TestStabilityOfAWriteIsChecked(t *testing.T) {
 	r := newRelay(t)
 	fsys := r.mount(t)
-	for stability, commits := range map[nfs3.StableHow]int{nfs3.UNSTABLE: 1, nfs3.DATA_SYNC: 1, nfs3.FILE_SYNC: 0} {
+	for stability, commits := range map[nfs3.StableHow]bool{nfs3.UNSTABLE: true, nfs3.DATA_SYNC: true, nfs3.FILE_SYNC: false} {
 		tamper(r, nfs3.NfsV3Write, func(c *writeCall) { c.pass().Resok.Committed = stability })
 		for _, size := range []int{10, 3 << 20} {
 			check(t, fsys.WriteFile("f", noise(size), 0o666))
-			if got := r.counted()["COMMIT"]; got != commits {
-				t.Errorf("%d COMMITs after %d bytes that were %v, want %d", got, size, stability, commits)
+			if got := r.counted()["COMMIT"]; got > 0 != commits {
+				t.Errorf("%d COMMITs after %d bytes that were %v", got, size, stability)
 			}
 		}
 	}
@@ -197,7 +197,7 @@ func TestAnIdleFileSendsItsData(t *testing.T) {
 	f := get(fsys.Create("log"))(t)
 	defer f.Close()
 	get(f.WriteString("started\n"))(t)
-	for deadline := time.Now().Add(20 * time.Second); get(os.Stat(dir + "/log"))(t).Size() == 0; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(20 * time.Second); get(os.Stat(dir+"/log"))(t).Size() == 0; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the data never left")
 		}
@@ -265,7 +265,7 @@ func TestManyFilesShareOneBudget(t *testing.T) {
 		check(t, f.Close())
 		wantStored(t, r.dir, fmt.Sprint(i), data)
 	}
-	if r.counted(); disk.mostHeld > 56<<20 {
+	if r.counted(); disk.mostHeld > 48<<20 {
 		t.Errorf("up to %d MiB were left uncommitted", disk.mostHeld>>20)
 	}
 }

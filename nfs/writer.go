@@ -128,9 +128,6 @@ func (w *writer) write(p []byte, buf *bufpool.Buffer, off int64) (n int, err err
 		w.add(part, buf, at)
 		n += len(part)
 	}
-	if w.filling != nil && w.lag == nil {
-		w.lag = time.AfterFunc(maxLag, w.sendLate)
-	}
 	return n, nil
 }
 
@@ -139,7 +136,7 @@ func (w *writer) full() bool {
 	if w.flying >= sendWindow || w.calls >= maxInFlight {
 		return true
 	}
-	if w.held < writeWindow && len(w.sent) < maxChunks && (len(w.sent) == 0 || !w.s.crowded()) {
+	if w.held < writeWindow && len(w.sent) < maxChunks && (len(w.sent) == 0 || !w.s.unstable.spent()) {
 		return false
 	}
 	w.startCommit()
@@ -168,6 +165,9 @@ func (w *writer) add(p []byte, buf *bufpool.Buffer, off int64) {
 	if w.filling == nil {
 		w.filling = &chunk{off: off}
 	}
+	if w.lag == nil {
+		w.lag = time.AfterFunc(maxLag, w.catchUp)
+	}
 	c := w.filling
 	if buf != nil {
 		c.buf, c.data = buf, p
@@ -193,7 +193,7 @@ func (w *writer) add(p []byte, buf *bufpool.Buffer, off int64) {
 
 func (w *writer) charge(n int) {
 	w.held += n
-	w.s.buffered.Add(int64(n))
+	w.s.unstable.Add(int64(n))
 }
 
 func (w *writer) release(c *chunk) {
@@ -223,12 +223,19 @@ func (w *writer) markBusy(c *chunk) {
 	w.flying, w.calls = w.flying+len(c.data), w.calls+1
 }
 
-func (w *writer) sendLate() {
+// catchUp keeps data from lingering in a file that stays open.
+func (w *writer) catchUp() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.lag = nil; w.filling != nil && w.err == nil {
+	if w.held == 0 || w.err != nil || w.closed {
+		w.lag = nil
+		return
+	}
+	if w.filling != nil {
 		w.dispatch()
 	}
+	w.startCommit()
+	w.lag.Reset(maxLag)
 }
 
 // send writes a busy chunk. w.mu is not held.

@@ -134,8 +134,11 @@ func work(args []string) error {
 		return err
 	}
 	width := filesAtOnce
-	if who == willscott {
+	switch who {
+	case willscott:
 		width = 1
+	case willscottCopy:
+		c.copy = io.Copy
 	}
 	if err := c.do(what, name, width); err != nil {
 		return err

@@ -40,6 +40,7 @@ const (
 	libnfs        = "libnfs"
 	willscott     = "willscott"
 	willscottMany = "willscott, 32 at once"
+	willscottCopy = "willscott, io.Copy"
 	floor         = "dd, without NFS"
 )
 
@@ -95,8 +96,8 @@ func allRows() ([]row, error) {
 	against := func(peers ...entrant) []entrant { return append([]entrant{{library, 0}, {oncrpcCommand, 0}}, peers...) }
 	const direct = testnet.NFSPort
 	return []row{
-		{"write 256 MiB", put, "up", direct, false, up, against(entrant{willscott, 2.5}, entrant{libnfs, 1}, entrant{floor, 0})},
-		{"read 256 MiB", get, "down", direct, false, down, against(entrant{willscott, 2.5}, entrant{libnfs, 1}, entrant{floor, 0})},
+		{"write 256 MiB", put, "up", direct, false, up, against(entrant{willscott, 2.5}, entrant{willscottCopy, 0}, entrant{libnfs, 1}, entrant{floor, 0})},
+		{"read 256 MiB", get, "down", direct, false, down, against(entrant{willscott, 2.5}, entrant{willscottCopy, 0}, entrant{libnfs, 1}, entrant{floor, 0})},
 		{"write 256 MiB from memory", send, "up", direct, false, up, []entrant{{library, 0}, {willscott, 2.5}}},
 		{"read 256 MiB to memory", fetch, "down", direct, false, down, []entrant{{library, 0}, {willscott, 2.5}}},
 		{"write 256 MiB, 2 ms delay", put, "up", slowReplies, false, up, against(entrant{willscott, 3}, entrant{libnfs, 3})},
