@@ -107,7 +107,8 @@ func TestListingsAreStreamed(t *testing.T) {
 	}
 	r.limit(4096)
 	fsys = r.mount(t)
-	for range fsys.Entries(".") {
+	for _, err := range fsys.Entries(".") {
+		check(t, err)
 		break
 	}
 	get(open(t, fsys, ".").ReadDir(3))(t)
