@@ -47,7 +47,8 @@ type Auth interface {
 	Credential(ctx context.Context, control Caller) (OpaqueAuth, Seal, error)
 
 	// Refresh is told that the server denied the call last sent under seal. If it
-	// returns true, the call is made again with a new XID, at most twice.
+	// returns true, the call is made again with a new XID, at most twice, unless
+	// an earlier transmission may have run it.
 	Refresh(ctx context.Context, seal Seal, why AuthStat) bool
 }
 

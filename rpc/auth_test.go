@@ -173,6 +173,24 @@ func TestReplyToEarlierTransmission(t *testing.T) {
 	}
 }
 
+func TestRefreshDoesNotRepeatACallThatMayHaveRun(t *testing.T) {
+	var session atomic.Uint32
+	s := toyServer(&session, func(*Request) {})
+	var runs atomic.Int32
+	custom.Handle(s, func(context.Context, *number) (*number, error) {
+		runs.Add(1)
+		session.Add(1) // the retransmission is denied
+		return nil, ErrNoReply
+	})
+	c := dial(t, Dialer{Auth: new(toyAuth), Retransmit: 2 * time.Millisecond}, "udp", serve(t, s, "udp"))
+	_, err := custom.Call(testContext(t), c, nil)
+	checkError(t, err, GSSCtxProblem, ErrOutcomeUnknown)
+	checkDouble(t, c, 1)
+	if runs.Load() != 1 {
+		t.Errorf("%d runs", runs.Load())
+	}
+}
+
 func TestCachedReplyIsSealedAgain(t *testing.T) {
 	var session atomic.Uint32
 	s := toyServer(&session, func(*Request) {})

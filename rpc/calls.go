@@ -27,8 +27,7 @@ func (c *conn) roundTrip(ctx context.Context, p *packet, x *exchange, patience t
 		c.mu.Unlock()
 		return err
 	}
-	ranBefore := x.unanswered
-	x.unanswered = true
+	x.resent, x.unanswered = x.unanswered, true
 	c.register(x)
 	first := c.out.queued == 0
 	mode := sendNow
@@ -44,7 +43,7 @@ func (c *conn) roundTrip(ctx context.Context, p *packet, x *exchange, patience t
 	}
 	if !x.unanswered {
 		c.oneWay.confirm(end)
-	} else if !ranBefore && c.closed.Load() {
+	} else if !x.resent && c.closed.Load() {
 		c.mu.Lock()
 		// An ICMP error does not say which datagram it is about, unless there was only one.
 		bounced := c.datagrams && first && end == c.out.queued && errors.Is(c.err, syscall.ECONNREFUSED)

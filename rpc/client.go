@@ -114,6 +114,10 @@ func (c *Client) invoke(ctx context.Context, call *Call) error {
 		if !denied || !c.auth(call).Refresh(ctx, x.lastSeal(), why) {
 			break
 		}
+		if x.resent && !call.Idempotent {
+			x.unanswered = true // the denial says nothing of the earlier transmission
+			break
+		}
 		x.xid, x.seals = c.xid.Add(1), nil
 		err = c.persist(ctx, call, x)
 	}

@@ -20,6 +20,7 @@ type exchange struct {
 	seals  []Seal // one for each transmission
 	sealed []byte // the reply, if there are seals
 
+	resent     bool // an earlier transmission may have run
 	unanswered bool // the call may have run, and no reply has said so
 	err        error
 	ready      chan struct{}
@@ -36,7 +37,7 @@ func (c *Client) newExchange(call *Call) *exchange {
 }
 
 func (c *Client) freeExchange(x *exchange) {
-	x.result, x.seals, x.sealed, x.err, x.unanswered = nil, nil, nil, nil, false
+	x.result, x.seals, x.sealed, x.err, x.unanswered, x.resent = nil, nil, nil, nil, false, false
 	c.exchanges.Put(x)
 }
 

@@ -12,6 +12,8 @@ import (
 
 const (
 	cacheLifetime = 2 * time.Minute
+	chunkSpan     = cacheLifetime / 8 // for how long a chunk is added to
+	maxSmallReply = 512
 	maxCacheChunk = 256 << 10
 	entryOverhead = 80 // bytes that an entry takes in the index and in its chunk
 )
@@ -39,7 +41,7 @@ type cacheChunk struct {
 func (c *cacheChunk) size() int { return len(c.replies) + entryOverhead*len(c.keys) }
 
 // A replyCache is the duplicate-request cache of RFC 1813, section 4.5. It has
-// no pointers for each entry, and allocates nothing once it is full.
+// no pointers for each entry, and reuses its memory once it is full.
 type replyCache struct {
 	seed  maphash.Seed
 	limit int
@@ -47,10 +49,10 @@ type replyCache struct {
 	mu      sync.Mutex
 	entries map[cacheKey]cacheEntry
 	ended   map[cacheKey]chan struct{} // for duplicates that wait on streams
-	chunks  []*cacheChunk              // oldest first
-	dropped uint32                     // how many came before those
-	size    int
-	spare   *cacheChunk
+
+	// Calls that change something tend to have small replies. They are kept apart,
+	// so that bulk reads cannot push them out.
+	small, large cacheQueue
 }
 
 func newReplyCache(limit int) *replyCache {
@@ -190,18 +192,30 @@ func (rc *replyCache) reply(e cacheEntry) []byte {
 	if e.chunk == 0 {
 		return nil
 	}
-	return append([]byte(nil), rc.chunks[e.chunk-rc.dropped-1].replies[e.start:e.end]...)
+	q := rc.queueFor(int(e.end - e.start))
+	return append([]byte(nil), q.chunks[e.chunk-q.dropped-1].replies[e.start:e.end]...)
+}
+
+func (rc *replyCache) queueFor(size int) *cacheQueue {
+	if size > maxSmallReply {
+		return &rc.large
+	}
+	return &rc.small
 }
 
 func (rc *replyCache) end(key cacheKey, reply []byte, t time.Duration) {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
-	chunk := rc.newestChunk(t)
+	q := rc.queueFor(len(reply))
+	chunk := q.newest(t, min(maxCacheChunk, rc.limit/8))
 	start := len(chunk.replies)
 	chunk.replies, chunk.keys = append(chunk.replies, reply...), append(chunk.keys, key)
-	rc.entries[key] = cacheEntry{rc.dropped + uint32(len(rc.chunks)), uint32(start), uint32(len(chunk.replies))}
-	for rc.size += len(reply) + entryOverhead; rc.size > rc.limit && len(rc.chunks) > 1; {
-		rc.dropOldest()
+	rc.entries[key] = cacheEntry{q.dropped + uint32(len(q.chunks)), uint32(start), uint32(len(chunk.replies))}
+	for q.size += len(reply) + entryOverhead; rc.small.size+rc.large.size > rc.limit; {
+		if q = &rc.small; rc.large.size > q.size {
+			q = &rc.large
+		}
+		q.dropOldest(rc.entries)
 	}
 	rc.wakeDuplicates(key)
 }
@@ -221,48 +235,51 @@ func (rc *replyCache) wakeDuplicates(key cacheKey) {
 	}
 }
 
-// A chunk is added to for only this long, so all its entries expire together.
-const chunkSpan = cacheLifetime / 8
-
-func (rc *replyCache) newestChunk(t time.Duration) *cacheChunk {
-	if n := len(rc.chunks); n > 0 {
-		if c := rc.chunks[n-1]; c.size() < min(maxCacheChunk, rc.limit/8) && t-c.began < chunkSpan {
-			return c
-		}
-	}
-	c := rc.spare
-	if c == nil {
-		c = new(cacheChunk)
-		if n := len(rc.chunks); n > 0 { // expect the traffic to go on as it was
-			last := rc.chunks[n-1]
-			c.replies, c.keys = make([]byte, 0, min(len(last.replies), 2*maxCacheChunk)), make([]cacheKey, 0, len(last.keys))
-		}
-	}
-	c.began, rc.spare, rc.chunks = t, nil, append(rc.chunks, c)
-	return c
-}
-
-func (rc *replyCache) dropOldest() {
-	c := rc.chunks[0]
-	for _, key := range c.keys {
-		delete(rc.entries, key)
-	}
-	rc.size -= c.size()
-	rc.chunks[0] = nil
-	rc.chunks = rc.chunks[1:]
-	rc.dropped++
-	if cap(c.replies) <= 2*maxCacheChunk {
-		c.replies, c.keys, rc.spare = c.replies[:0], c.keys[:0], c
-	}
-}
-
 func (rc *replyCache) expire(t time.Duration) {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
-	for len(rc.chunks) > 0 && t-rc.chunks[0].began > cacheLifetime+chunkSpan {
-		rc.dropOldest()
+	for _, q := range []*cacheQueue{&rc.small, &rc.large} {
+		for len(q.chunks) > 0 && t-q.chunks[0].began > cacheLifetime+chunkSpan {
+			q.dropOldest(rc.entries)
+		}
 	}
 	if len(rc.entries) == 0 {
-		rc.entries, rc.spare = nil, nil // a map never shrinks
+		rc.entries, rc.small, rc.large = nil, cacheQueue{}, cacheQueue{} // a map never shrinks
+	}
+}
+
+// A cacheQueue holds replies in the order of their age.
+type cacheQueue struct {
+	chunks  []*cacheChunk // oldest first
+	dropped uint32        // how many came before those
+	size    int
+	spare   *cacheChunk
+}
+
+// newest returns the chunk to add to at time t.
+func (q *cacheQueue) newest(t time.Duration, full int) *cacheChunk {
+	var last cacheChunk
+	if n := len(q.chunks); n > 0 {
+		if last = *q.chunks[n-1]; last.size() < full && t-last.began < chunkSpan {
+			return q.chunks[n-1]
+		}
+	}
+	c := q.spare
+	if c == nil { // expect the traffic to go on as it was
+		c = &cacheChunk{replies: make([]byte, 0, min(len(last.replies), 2*full)), keys: make([]cacheKey, 0, len(last.keys))}
+	}
+	c.began, q.spare, q.chunks = t, nil, append(q.chunks, c)
+	return c
+}
+
+func (q *cacheQueue) dropOldest(entries map[cacheKey]cacheEntry) {
+	c := q.chunks[0]
+	for _, key := range c.keys {
+		delete(entries, key)
+	}
+	q.chunks[0] = nil
+	q.chunks, q.dropped, q.size = q.chunks[1:], q.dropped+1, q.size-c.size()
+	if cap(c.replies) <= 2*maxCacheChunk {
+		c.replies, c.keys, q.spare = c.replies[:0], c.keys[:0], c
 	}
 }

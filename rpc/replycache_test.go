@@ -85,17 +85,22 @@ func TestReplyCacheIsBounded(t *testing.T) {
 		rc.begin(cacheKey{xid: xid}, false)
 		rc.end(cacheKey{xid: xid}, rawReply(xid), 0)
 	}
-	if rc.size > limit || len(rc.entries) > limit/entryOverhead {
-		t.Errorf("%d entries take %d bytes", len(rc.entries), rc.size)
+	for xid := range uint32(n) { // these must not push out the small ones
+		rc.begin(cacheKey{sum: 2, xid: xid}, false)
+		rc.end(cacheKey{sum: 2, xid: xid}, make([]byte, 8000), 0)
+	}
+	size := func() int { return rc.small.size + rc.large.size }
+	if size() > limit || len(rc.entries) > limit/entryOverhead {
+		t.Errorf("%d entries take %d bytes", len(rc.entries), size())
 	}
 	rc.expire(cacheLifetime)
-	for xid := uint32(n - 500); xid < n; xid++ {
+	for xid := uint32(n - 300); xid < n; xid++ {
 		if got, _ := rc.lookup(cacheKey{xid: xid}); !slices.Equal(got, rawReply(xid)) {
 			t.Fatalf("reply %d is %x", xid, got)
 		}
 	}
 	rc.expire(2 * cacheLifetime)
-	if _, _, known := rc.begin(running, false); !known || len(rc.entries) != 1 || rc.size != 0 {
-		t.Errorf("%d entries of %d bytes are left", len(rc.entries), rc.size)
+	if _, _, known := rc.begin(running, false); !known || len(rc.entries) != 1 || size() != 0 {
+		t.Errorf("%d entries of %d bytes are left", len(rc.entries), size())
 	}
 }
