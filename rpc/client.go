@@ -23,6 +23,7 @@ type Client struct {
 	prefix  []byte // the header of every call, if the credential is fixed
 	caller  Caller // the interceptors, if any
 	dial    func(context.Context) (net.Conn, error)
+	probes  *probeSet
 
 	xid       atomic.Uint32
 	conn      atomic.Pointer[conn]
@@ -44,7 +45,7 @@ func newClient(o Dialer) *Client {
 	if o.Auth == nil {
 		o.Auth = OpaqueAuth{}
 	}
-	c := &Client{options: o, prefix: callPrefix(o.Auth)}
+	c := &Client{options: o, prefix: callPrefix(o.Auth), probes: new(probeSet)}
 	if len(o.Interceptors) > 0 {
 		c.caller = chain(o.Interceptors, (*bareClient)(c))
 	}
@@ -108,6 +109,9 @@ func (c *bareClient) Invoke(ctx context.Context, call Call) error {
 
 func (c *Client) invoke(ctx context.Context, call *Call) error {
 	x := c.newExchange(call)
+	if probes := c.probes.list.Load(); probes != nil {
+		ctx = c.observe(ctx, *probes, call, x)
+	}
 	err := c.persist(ctx, call, x)
 	for range maxRefreshes {
 		why, denied := err.(AuthStat) //nolint:errorlint // only the server's own answer
@@ -126,6 +130,9 @@ func (c *Client) invoke(ctx context.Context, call *Call) error {
 			err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
 		}
 		err = call.failed(err)
+	}
+	if x.observed != nil {
+		x.endObservation(call, err)
 	}
 	c.freeExchange(x)
 	return err
@@ -185,6 +192,9 @@ func (c *Client) transmit(ctx context.Context, cn *conn, call *Call, x *exchange
 		p, err := c.encode(ctx, call, x, cn.datagrams)
 		if err != nil {
 			return err
+		}
+		if x.observed != nil {
+			x.observed.sending(cn, x.xid, p)
 		}
 		if call.OneWay {
 			return cn.sendOneWay(ctx, p)

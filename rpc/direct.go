@@ -83,6 +83,7 @@ func (c *conn) readReply(x *exchange, head []byte) error {
 	var r header.Reply
 	_ = r.Parse(head) // replyHasRoom has checked it
 	err, failure := c.stream.decodeRest(x.codec, head[:len(head)-len(r.Body)], x.result)
+	x.replySize, _ = c.stream.records.Size()
 
 	c.mu.Lock()
 	interrupted := c.interruptedBy(failure)

@@ -16,6 +16,8 @@ type job struct {
 	req    *Request
 	key    cacheKey
 	cached bool // the reply cache has the call as in progress
+
+	observed *observation
 }
 
 // serve answers a call, and reports whether this goroutine still has the turn.
@@ -28,6 +30,9 @@ func (c *conn) serve(msg []byte, from *route) (reading bool) {
 		c.stream.records.Skip()
 	} else if from != nil {
 		j.to = *from
+	}
+	if probes := c.server.probes.list.Load(); probes != nil {
+		c.observe(*probes, &j, &call, len(msg), from == incomplete)
 	}
 	switch err {
 	case nil:
@@ -52,6 +57,9 @@ func (c *conn) serve(msg []byte, from *route) (reading bool) {
 		return c.answer(&j, nil, err)
 	}
 	if c.usesCache() && c.replay(&j, &call) {
+		if j.observed != nil {
+			j.observed.duplicate()
+		}
 		return true
 	}
 	args, size := c.prepare(&j, &call, h), len(msg)
@@ -159,15 +167,20 @@ func (c *conn) run(j *job, args any, size int) (reading bool) {
 		}
 		reading = c.finish(p, returned)
 	}()
-	result, err := c.server.invoke(j.req, args)
+	var result any
+	if j.observed == nil {
+		result, err = c.server.invoke((*requestContext)(j.req), j.req, args)
+	} else {
+		result, err = j.observed.handle(j.req, args, size, began)
+	}
 	h.pace.note(now()-began, c.shared.Load())
 	p, returned = c.reply(j, result, err), true
 	return
 }
 
-func (s *Server) invoke(r *Request, args any) (result any, err error) {
+func (s *Server) invoke(ctx context.Context, r *Request, args any) (result any, err error) {
 	defer catch(&err)
-	ctx, h := (*requestContext)(r), r.handler
+	h := r.handler
 	if s.intercepted == nil {
 		return h.run(ctx, args)
 	}
@@ -194,11 +207,13 @@ func (c *conn) reply(j *job, result any, err error) *packet {
 	if err == nil {
 		var p *packet
 		if p, err = c.encodeReply(j, &header.Reply{}, result); err == nil {
+			j.replied(p, result, nil, nil)
 			return p
 		}
 	}
 	if errors.Is(err, ErrNoReply) {
 		c.remember(j, nil)
+		j.replied(nil, nil, nil, err)
 		return nil
 	}
 	why, ok := errors.AsType[refusal](err)
@@ -212,6 +227,7 @@ func (c *conn) reply(j *job, result any, err error) *packet {
 	}
 	r := why.reply()
 	p, _ := c.encodeReply(j, &r, nil) // fails only if MaxRecord has no room for a header
+	j.replied(p, nil, why, err)
 	return p
 }
 

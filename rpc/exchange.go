@@ -25,6 +25,9 @@ type exchange struct {
 	err        error
 	ready      chan struct{}
 	timer      *time.Timer
+
+	observed  *observation
+	replySize int
 }
 
 func (c *Client) newExchange(call *Call) *exchange {
@@ -98,7 +101,7 @@ func (c *Client) encodeWithAuth(ctx context.Context, p *packet, call *Call, x *e
 // accept takes in the call's reply. A sealed one is kept for unseal, so that
 // cryptography runs on the callers' goroutines.
 func (x *exchange) accept(msg []byte) error {
-	x.unanswered = false
+	x.unanswered, x.replySize = false, len(msg)
 	if len(x.seals) > 0 {
 		x.sealed = slices.Clone(msg)
 		return nil

@@ -51,10 +51,12 @@ func snapshot[A any](c Caller, args any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !direct || len(options.Interceptors) > 0 {
-		if typed := new(A); decodeBody(options.XDR, encoded, typed) == nil {
-			return typed, nil
-		}
+	f := &frozen[A]{encoded, options.XDR}
+	if direct && len(options.Interceptors) == 0 {
+		return f, nil
 	}
-	return (*Raw)(&encoded), nil
+	if typed := f.thaw(); typed != nil {
+		return typed, nil
+	}
+	return &f.encoded, nil
 }

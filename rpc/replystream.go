@@ -19,11 +19,23 @@ import (
 // and an error if the connection ends before that.
 //
 // c must have been dialed, over a stream. Its interceptors do not see the call.
+// For its probes, the call ends when the result begins.
 func (p *Proc[A, R]) Stream(ctx context.Context, c *Client, args *A) (io.ReadCloser, error) {
 	call := p.call(args, nil)
-	s, err := c.stream(ctx, &call)
+	x := c.newExchange(&call)
+	defer c.freeExchange(x)
+	if probes := c.probes.list.Load(); probes != nil {
+		ctx = c.observe(ctx, *probes, &call, x)
+	}
+	s, err := c.stream(ctx, &call, x)
 	if err != nil {
-		return nil, call.failed(err)
+		err = call.failed(err)
+	}
+	if x.observed != nil {
+		x.endObservation(&call, err)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -36,15 +48,13 @@ type replyStream struct {
 	start   bytes.Reader // of the result, read along with the header
 }
 
-func (c *Client) stream(ctx context.Context, call *Call) (*replyStream, error) {
+func (c *Client) stream(ctx context.Context, call *Call, x *exchange) (*replyStream, error) {
 	switch {
 	case c.ctx.Err() != nil:
 		return nil, ErrClosed
 	case c.dial == nil || c.conn.Load().datagrams:
 		return nil, errors.New("a streamed reply needs a client that was dialed over a stream")
 	}
-	x := c.newExchange(call)
-	defer c.freeExchange(x)
 	p, err := c.encode(ctx, call, x, false)
 	if err != nil {
 		return nil, err
@@ -56,6 +66,9 @@ func (c *Client) stream(ctx context.Context, call *Call) (*replyStream, error) {
 	nc, err := c.dial(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if x.observed != nil {
+		x.observed.sending(&conn{nc: nc, socket: nc}, x.xid, p)
 	}
 	s := &replyStream{nc: nc}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)

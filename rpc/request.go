@@ -100,6 +100,7 @@ func (r *Request) Callback() Caller {
 	if c.calls.client == nil {
 		c.calls.client = newClient(Dialer{MaxRecord: c.server.maxRecord, XDR: c.server.XDR})
 		c.calls.client.conn.Store(c)
+		c.calls.client.probes = &c.server.probes
 	}
 	return (*bareClient)(c.calls.client)
 }

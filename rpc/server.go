@@ -86,6 +86,7 @@ type Server struct {
 
 	once        sync.Once
 	table       atomic.Pointer[table]
+	probes      probeSet
 	intercepted Caller
 	maxRecord   int
 	slots       chan struct{} // one element for each running handler
@@ -275,6 +276,7 @@ func (s *Server) stopListening() []*conn {
 	listeners := s.listeners
 	s.listeners = nil
 	s.mu.Unlock()
+	s.probes.stopHolding()
 	for l := range listeners {
 		(*l).Close()
 	}

@@ -143,6 +143,23 @@ type Reply struct {
 // OK reports whether the procedure ran and Body holds its result.
 func (r *Reply) OK() bool { return !r.Denied && r.Stat == 0 }
 
+var (
+	acceptNames = []string{"SUCCESS", "PROG_UNAVAIL", "PROG_MISMATCH", "PROC_UNAVAIL", "GARBAGE_ARGS", "SYSTEM_ERR"}
+	rejectNames = []string{"RPC_MISMATCH", "AUTH_ERROR"}
+)
+
+// Status returns the RFC's name for the reply's status, or "" if there is none.
+func (r *Reply) Status() string {
+	names := acceptNames
+	if r.Denied {
+		names = rejectNames
+	}
+	if r.Stat >= uint32(len(names)) {
+		return ""
+	}
+	return names[r.Stat]
+}
+
 func (r *Reply) hasRange() bool {
 	return r.Denied && r.Stat == RPCMismatch || !r.Denied && r.Stat == ProgMismatch
 }
