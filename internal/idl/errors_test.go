@@ -78,6 +78,7 @@ var mistakes = map[string]string{
 		const A = B; const B = /*ERROR "depends on itself"*/A;
 		const C = /*ERROR "malformed number"*/08; const S = "s"; const E = /*ERROR "malformed escape"*/"\q";
 		const D = /*ERROR "is a string"*/S + 1; const W = 1 /*ERROR "256 bits"*/<< 256;
+		const U = 1U /*ERROR "shift by 32 of an unsigned number of 32 bits"*/<< 32;
 		struct s { int a[/*ERROR "length -1 is out of range"*/-1]; int b</*ERROR "out of range"*/0x100000000>; int c</*ERROR "is a string"*/S>; };
 		enum e { /*ERROR "out of range"*/F = 0x100000000, G, H = 0x7fffffff, /*ERROR "out of range"*/I };
 		union u switch (bool b) { case /*ERROR "neither TRUE nor FALSE"*/2: void; };

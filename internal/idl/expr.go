@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// An expr is a constant expression of C, computed without overflow.
+// An expr is a constant expression of C. It is computed without overflow,
+// except that what a U suffix makes unsigned wraps around.
 type expr struct {
 	pos   token.Pos
 	terms []term // in postfix order, so that no length of expr needs recursion
@@ -151,8 +152,28 @@ func (e *expr) base() int {
 // An operand is a number, or why there is none. The mistake travels with it
 // because &&, || and ?: forgive one in the operand that they do not use.
 type operand struct {
-	n   *big.Int
-	err *mistake
+	n        *big.Int
+	unsigned int // the bits of its unsigned type, or 0
+	err      *mistake
+}
+
+// as converts x to the unsigned type of the given bits, unless that is 0.
+func (x operand) as(bits int) operand {
+	if x.err != nil || bits == 0 {
+		return x
+	}
+	modulus := new(big.Int).Lsh(big.NewInt(1), uint(bits))
+	return operand{n: new(big.Int).Mod(x.n, modulus), unsigned: bits}
+}
+
+// commonType returns the bits of the unsigned type that C converts x and y to,
+// or 0 if the result is signed.
+func commonType(x, y operand) int {
+	bits := max(x.unsigned, y.unsigned)
+	if x.n.BitLen() > bits || y.n.BitLen() > bits {
+		return 0 // the signed one has a wider type
+	}
+	return bits
 }
 
 // eval computes e, with lookup giving the value of each name.
@@ -193,7 +214,15 @@ func (t term) number() operand {
 			return operand{n: big.NewInt(int64(s[0]))}
 		}
 	} else if n, ok := new(big.Int).SetString(splitNumber(t.text)); ok {
-		return operand{n: n}
+		x := operand{n: n}
+		switch {
+		case !strings.ContainsAny(t.text, "uU") || n.BitLen() > 64:
+		case strings.ContainsAny(t.text, "lL") || n.BitLen() > 32:
+			x.unsigned = 64
+		default:
+			x.unsigned = 32
+		}
+		return x
 	}
 	return t.failf("malformed number %s", shorten(t.text))
 }
@@ -227,16 +256,21 @@ func (t term) apply(args []operand) operand {
 	case t.text == "!":
 		return truth(!isTrue)
 	case t.text == "~":
-		return operand{n: new(big.Int).Not(x.n)}
+		return operand{n: new(big.Int).Not(x.n)}.as(x.unsigned)
 	case t.arity == 1:
-		return t.arithmetic(new(big.Int), x.n)
+		return t.arithmetic(new(big.Int), x.n, x.unsigned)
 	case args[1].err != nil:
 		return args[1]
+	case t.text == "<<", t.text == ">>":
+		return t.arithmetic(x.n, args[1].n, x.unsigned)
 	}
-	return t.arithmetic(x.n, args[1].n)
+	bits := commonType(x, args[1])
+	return t.arithmetic(x.as(bits).n, args[1].as(bits).n, bits)
 }
 
-func (t term) arithmetic(x, y *big.Int) operand {
+// arithmetic computes a binary operator in the unsigned type of the given bits,
+// or exactly if that is 0.
+func (t term) arithmetic(x, y *big.Int, unsigned int) operand {
 	z := new(big.Int)
 	switch t.text {
 	case "+":
@@ -264,6 +298,8 @@ func (t term) arithmetic(x, y *big.Int) operand {
 			return t.failf("shift by a negative count")
 		case y.Cmp(big.NewInt(maxConstBits)) > 0:
 			return t.tooWide()
+		case unsigned > 0 && y.Int64() >= int64(unsigned):
+			return t.failf("shift by %v of an unsigned number of %d bits", y, unsigned)
 		case t.text == "<<":
 			z.Lsh(x, uint(y.Uint64()))
 		default:
@@ -276,7 +312,7 @@ func (t term) arithmetic(x, y *big.Int) operand {
 	default: // a comparison holds if it spells the order: <= spells < and =
 		return truth(strings.IndexByte(t.text, "<=>"[x.Cmp(y)+1]) >= 0)
 	}
-	return operand{n: z}
+	return operand{n: z}.as(unsigned)
 }
 
 func truth(b bool) operand {

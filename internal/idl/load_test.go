@@ -36,6 +36,8 @@ var constructs = []struct{ name, src, want string }{
 		"A=0x1f; B=017; C=-5; D=0xffffffffffffffffff; E=10; F=97; G=0x1f; H=0"},
 	{"expressions", "const A = 1 + 2 * 3 - 4; const B = (1 << 4 | 1) & ~1 ^ 2; const C = -7 / 2; const D = -7 % 2; const E = 0 && 1 / 0; const F = 2 >= 2 ? 8 >> 1 : 1 / 0; const G = (1 < 1) + (1 <= 1) + (1 != 2) + (1 == 2) + (2 > 1) + !0; typedef int t<1 << A>;",
 		"A=3; B=18; C=-3; D=-1; E=0; F=4; G=4; t i32<8>"},
+	{"unsigned numbers", "const A = ~0U; const B = -1u; const C = ~0ULL; const D = ~0U << 4; const E = -1 < 0U; const F = 1U - 2; const G = 1U - 4294967298; const H = ~0U >> 28; const I = -(1U < 2U); const J = ~0; typedef opaque t<~0U - 1>;",
+		"A=4294967295; B=4294967295; C=18446744073709551615; D=4294967280; E=0; F=4294967295; G=-4294967297; H=15; I=-1; J=-1; t opaque<4294967294>"},
 	{"strings", `const A = "/* a\"b\0\x41\101\n"; const B = A;`, `A="/* a\"b\x00AA\n"; B="/* a\"b\x00AA\n"`},
 	{"enums", "enum e { A, B, C = -3, D, E = B, F, G = 0x80000000, };", "e enum{A=0 B=1 C=-3 D=-2 E=1 F=2 G=-2147483648}"},
 	{"use before definition", "struct s { t a[N]; }; typedef int t; const N = M; enum e { M = 2 };", "s {a t[N=2]}; t i32; N=2; e enum{M=2}"},
