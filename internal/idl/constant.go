@@ -171,8 +171,12 @@ func (c *checker) lookupValue(name string, pos token.Pos) *constant {
 	}
 	candidates := c.values[name]
 	if candidates == nil {
-		c.errorf(pos, "undefined constant %s", name)
-		c.errs.undefinedConsts = append(c.errs.undefinedConsts, name)
+		if c.types[name] != nil {
+			c.errorf(pos, "%s is a type, not a constant", name)
+		} else {
+			c.errorf(pos, "undefined constant %s", name)
+			c.errs.undefinedConsts = append(c.errs.undefinedConsts, name)
+		}
 		c.meanings[name] = nil
 		return nil
 	}

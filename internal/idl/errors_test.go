@@ -60,6 +60,9 @@ var mistakes = map[string]string{
 		%#define TYPE int
 		%#define TEXT a.b
 		typedef /*ERROR "undefined type TYPE"*/TYPE v</*ERROR "undefined constant TEXT"*/TEXT>;`,
+	"wrong kind of name": `
+		const N = 1; typedef int t;
+		struct s { /*ERROR "N is a constant, not a type"*/N a; int b[/*ERROR "t is a type, not a constant"*/t]; };`,
 	"declared twice": `
 		const A = 1; const /*ERROR "another value at a.x:2:9"*/A = 2;
 		typedef int t; typedef hyper /*ERROR "already declared"*/t;

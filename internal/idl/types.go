@@ -129,6 +129,8 @@ func (c *checker) lookupType(t *typeExpr) *schema.Type {
 			def = c.newDef(d)
 			c.borrowed = append(c.borrowed, def.Def)
 			c.define(def)
+		} else if c.values[t.name] != nil {
+			c.errorf(t.pos, "%s is a constant, not a type", t.name)
 		} else {
 			c.errorf(t.pos, "undefined type %s", t.name)
 			c.errs.undefinedTypes = append(c.errs.undefinedTypes, t.name)
