@@ -35,6 +35,12 @@ func PutMark(b []byte, size int) {
 	binary.BigEndian.PutUint32(b, lastFragment|uint32(size))
 }
 
+// ParseMark returns a fragment's size, and whether it ends its record.
+func ParseMark(b []byte) (size int, last bool) {
+	mark := binary.BigEndian.Uint32(b)
+	return int(mark &^ lastFragment), mark&lastFragment != 0
+}
+
 // An Assembler joins fragments into records, in place. Feed it with Space and
 // Wrote, then call Next until that returns nil.
 //
@@ -94,14 +100,14 @@ func (a *Assembler) join() bool {
 		if a.fill-a.scan < MarkSize {
 			break
 		}
-		a.beginFragment(binary.BigEndian.Uint32(a.b[a.scan:]))
+		a.beginFragment(a.b[a.scan:])
 		a.scan += MarkSize
 	}
 	return false
 }
 
-func (a *Assembler) beginFragment(mark uint32) {
-	a.left, a.last = int(mark&^lastFragment), mark&lastFragment != 0
+func (a *Assembler) beginFragment(mark []byte) {
+	a.left, a.last = ParseMark(mark)
 	a.size += int64(a.left)
 	if a.left > 0 {
 		a.empties = 0

@@ -1,0 +1,195 @@
+package capture
+
+import (
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/oncrpc/oncrpc/portmap"
+	"github.com/oncrpc/oncrpc/portmap/rpcb"
+	"github.com/oncrpc/oncrpc/xdr"
+)
+
+type callKey struct {
+	flow // from the caller
+	xid  uint32
+}
+
+// loose leaves out what may differ. Over UDP that is the server, which may
+// answer from another address or port, as it does after a broadcast. Over TCP
+// it is the client's port, since a call is sent again on a new connection.
+func (k callKey) loose() callKey {
+	if k.src.tcp {
+		k.src.port = 0
+	} else {
+		k.dst = endpoint{}
+	}
+	return k
+}
+
+// A call is what a reply needs to know.
+type call struct {
+	service
+	proc       uint32
+	size       int
+	sent       time.Time
+	protection Protection
+	answered   bool
+	sought     service // in a question to the portmapper
+	soughtTCP  bool
+}
+
+func (c *call) repeats(earlier *call) bool {
+	return earlier != nil && c.service == earlier.service && c.proc == earlier.proc && c.size == earlier.size
+}
+
+// calls keeps answered calls apart, so that a flood of quick ones does not push
+// out a slow one.
+type calls struct{ waiting, answered, loose table[callKey, call] }
+
+func newCalls() calls {
+	return calls{
+		waiting:  table[callKey, call]{limit: maxWaiting, maxAge: callAge},
+		answered: table[callKey, call]{limit: maxAnswered, maxAge: callAge},
+		loose:    table[callKey, call]{limit: maxAnswered, maxAge: callAge},
+	}
+}
+
+func (cs *calls) expire(now time.Time) {
+	cs.waiting.expire(now)
+	cs.answered.expire(now)
+	cs.loose.expire(now)
+}
+
+// awaits reports whether a reply is due on f.
+func (cs *calls) awaits(f flow, xid uint32) bool {
+	return cs.waiting.get(callKey{f.reverse(), xid}) != nil
+}
+
+func (d *Decoder) call(m *Message, f flow) {
+	cs, key := &d.calls, callKey{f, m.XID}
+	c := call{service: service{m.Prog, m.Vers}, proc: m.Proc, size: m.Size, sent: m.Time, protection: m.Protection}
+	if m.Prog == rpcb.PMAP_PROG {
+		c.noteQuestion(m)
+	}
+	if m.Err == nil {
+		d.learn(f.dst, c.service)
+	}
+	waiting, added := cs.waiting.put(key, d.now)
+	loose, _ := cs.loose.put(key.loose(), d.now)
+	earlier := waiting
+	if added {
+		// On TCP, a finished call with the same XID is another client's.
+		if earlier = cs.answered.get(key); earlier == nil && m.TCP && !loose.sent.IsZero() {
+			earlier = loose
+		}
+	}
+	if m.Repeated = c.repeats(earlier); m.Repeated {
+		c.sent, c.answered = earlier.sent, earlier.answered
+	}
+	*waiting, *loose = c, c
+}
+
+func (d *Decoder) reply(m *Message, f flow) {
+	cs, key := &d.calls, callKey{f.reverse(), m.XID}
+	found := cs.waiting.get(key)
+	if found == nil {
+		found = cs.answered.get(key)
+	}
+	if m.TCP {
+		cs.loose.remove(key.loose())
+	} else if found == nil {
+		found = cs.loose.get(key.loose())
+	}
+	if found == nil {
+		if s := d.services.get(f.src); s != nil {
+			m.Prog, m.Vers = s.prog, s.vers
+		}
+		return
+	}
+	c := *found
+	m.Prog, m.Vers, m.Proc = c.prog, c.vers, c.proc
+	m.Paired, m.Repeated, m.Latency = true, c.answered, m.Time.Sub(c.sent)
+	c.answered = true
+	cs.waiting.remove(key)
+	answered, _ := cs.answered.put(key, d.now)
+	*answered = c
+	if m.OK() {
+		m.unwrap(c.protection)
+		if c.prog == rpcb.PMAP_PROG {
+			d.noteAnswer(m, &c)
+		}
+	}
+}
+
+// A service is a version of a program.
+type service struct{ prog, vers uint32 }
+
+// serves reports whether e is known to be an RPC server.
+func (d *Decoder) serves(e endpoint) bool {
+	const nfsPort = 2049
+	return e.port == rpcb.PMAP_PORT || e.port == nfsPort || d.services.get(e) != nil
+}
+
+func (d *Decoder) learn(e endpoint, s service) {
+	if e.port != 0 {
+		known, _ := d.services.put(e, d.now)
+		*known = s
+	}
+}
+
+func decodes(body []byte, v any) bool {
+	_, err := xdr.Options{}.Consume(body, v)
+	return err == nil
+}
+
+// noteQuestion remembers which service a call to the portmapper asks for.
+func (c *call) noteQuestion(m *Message) {
+	switch {
+	case m.Vers == rpcb.PMAP_VERS && m.Proc == rpcb.PMAPPROC_GETPORT:
+		var q rpcb.Mapping
+		if decodes(m.Body, &q) {
+			c.sought, c.soughtTCP = service{q.Prog, q.Vers}, q.Prot == rpcb.IPPROTO_TCP
+		}
+	case m.Vers != rpcb.PMAP_VERS && (m.Proc == rpcb.RPCBPROC_GETADDR || m.Proc == rpcb.RPCBPROC_GETVERSADDR):
+		var q rpcb.Rpcb
+		if decodes(m.Body, &q) { // the answer is for the transport of the question
+			c.sought, c.soughtTCP = service{q.Prog, q.Vers}, m.TCP
+		}
+	}
+}
+
+// noteAnswer learns the addresses in a reply from the portmapper.
+func (d *Decoder) noteAnswer(m *Message, c *call) {
+	atPort := func(port uint32, tcp bool, s service) {
+		d.learn(endpointOf(netip.AddrPortFrom(m.Src.Addr(), uint16(port)), tcp), s)
+	}
+	atAddr := func(uaddr string, tcp bool, s service) {
+		if ap, err := portmap.ParseAddr(uaddr); err == nil && ap.Addr().IsUnspecified() {
+			atPort(uint32(ap.Port()), tcp, s)
+		} else if err == nil {
+			d.learn(endpointOf(ap, tcp), s)
+		}
+	}
+	var (
+		port     uint32
+		uaddr    string
+		mappings rpcb.Pmaplist
+		entries  rpcb.RpcbList
+	)
+	switch old, dump := c.vers == rpcb.PMAP_VERS, c.proc == rpcb.PMAPPROC_DUMP; {
+	case dump && old && decodes(m.Body, &mappings):
+		for _, row := range mappings {
+			atPort(row.Map.Port, row.Map.Prot == rpcb.IPPROTO_TCP, service{row.Map.Prog, row.Map.Vers})
+		}
+	case dump && !old && decodes(m.Body, &entries):
+		for _, row := range entries {
+			atAddr(row.Map.Addr, strings.HasPrefix(row.Map.Netid, "tcp"), service{row.Map.Prog, row.Map.Vers})
+		}
+	case c.sought.prog == 0:
+	case old && decodes(m.Body, &port):
+		atPort(port, c.soughtTCP, c.sought)
+	case !old && decodes(m.Body, &uaddr):
+		atAddr(uaddr, c.soughtTCP, c.sought)
+	}
+}

@@ -1,0 +1,175 @@
+package rpclayer_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"net/netip"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/pcapgo"
+
+	"github.com/oncrpc/oncrpc/capture"
+	"github.com/oncrpc/oncrpc/capture/rpclayer"
+	"github.com/oncrpc/oncrpc/internal/header"
+	"github.com/oncrpc/oncrpc/internal/packets"
+)
+
+var (
+	client       = netip.MustParseAddrPort("192.0.2.2:900")
+	server       = netip.MustParseAddrPort("192.0.2.1:2049")
+	lookup       = packets.Call(7, 100003, 3, 3, header.Auth{}, []byte("\x00\x00\x00\x00\x00\x00\x00\x04todo"))
+	lookupPacket = packets.UDP(client, server, lookup)
+)
+
+func pcapFile(link layers.LinkType, frames ...[]byte) []byte {
+	var b bytes.Buffer
+	f := packets.NewFile(&b, link)
+	for _, frame := range frames {
+		f.Add(frame)
+	}
+	return b.Bytes()
+}
+
+// pcapngFile has the lookup on two interfaces with different link types.
+func pcapngFile(t testing.TB) []byte {
+	var b bytes.Buffer
+	w, err := pcapgo.NewNgWriter(&b, layers.LinkTypeEthernet)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = w.AddInterface(pcapgo.NgInterface{LinkType: layers.LinkTypeRaw})
+	for i, frame := range [][]byte{packets.Ethernet(lookupPacket), lookupPacket} {
+		err = errors.Join(err, w.WritePacket(gopacket.CaptureInfo{Timestamp: packets.Epoch, CaptureLength: len(frame), Length: len(frame), InterfaceIndex: i}, frame))
+	}
+	if err = errors.Join(err, w.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	return b.Bytes()
+}
+
+func gzipped(b []byte) []byte {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = w.Write(b) // to memory
+	w.Close()
+	return out.Bytes()
+}
+
+func countMessages(file []byte) (n int, err error) {
+	err = rpclayer.ReadFile(capture.NewDecoder(func(*capture.Message) { n++ }), bytes.NewReader(file))
+	return n, err
+}
+
+func TestReadFile(t *testing.T) {
+	linked := func(link layers.LinkType, head string) []byte {
+		return pcapFile(link, append([]byte(head), lookupPacket...))
+	}
+	two := pcapFile(layers.LinkTypeRaw, lookupPacket, lookupPacket)
+	for name, c := range map[string]struct {
+		file     []byte
+		messages int
+		err      string
+	}{
+		"BSD loopback":       {linked(layers.LinkTypeNull, "\x02\x00\x00\x00"), 1, ""},
+		"OpenBSD loopback":   {linked(layers.LinkTypeLoop, "\x00\x00\x00\x02"), 1, ""},
+		"two VLAN tags":      {linked(layers.LinkTypeEthernet, "dst...src...\x88\xa8\x00\x01\x81\x00\x00\x02\x08\x00"), 1, ""},
+		"not IP":             {linked(layers.LinkTypeEthernet, "dst...src...\x08\x06"), 0, ""},
+		"gzip":               {gzipped(two), 2, ""},
+		"mixed pcapng, gzip": {gzipped(pcapngFile(t)), 2, ""},
+		"no packets":         {pcapFile(layers.LinkTypeRaw), 0, ""},
+		"cut in a packet":    {two[:len(two)-1], 1, "ends within packet 2"},
+		"cut after a header": {two[:len(two)-len(lookupPacket)], 1, "ends within packet 2"},
+		"unknown link":       {linked(layers.LinkTypePPP, ""), 0, "link type 9 is not supported"},
+		"empty":              {nil, 0, "not a pcap or pcapng file"},
+		"text":               {bytes.Repeat([]byte("text"), 10), 0, "not a pcap or pcapng file"},
+	} {
+		if n, err := countMessages(c.file); n != c.messages || (err != nil) != (c.err != "") || err != nil && !strings.Contains(err.Error(), c.err) {
+			t.Errorf("%s: %d messages, %v; want %d, %q", name, n, err, c.messages, c.err)
+		}
+	}
+	if n, err := countMessages(gzipped(two)[:len(gzipped(two))-4]); n != 2 || !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("unfinished gzip: %d messages, %v", n, err)
+	}
+}
+
+func TestFeed(t *testing.T) {
+	var got []capture.Message
+	d := capture.NewDecoder(func(m *capture.Message) { got = append(got, *m) })
+	for _, ip := range packets.Fragments(client, server, 1, 32, lookup) {
+		rpclayer.Feed(d, gopacket.NewPacket(packets.Ethernet(ip), layers.LinkTypeEthernet, gopacket.Default))
+	}
+	v6 := netip.MustParseAddrPort("[2001:db8::1]:2049")
+	ip := slices.Insert(packets.UDP(v6, v6, lookup), 40, byte(layers.IPProtocolUDP), 0, 1, 4, 0, 0, 0, 0)
+	ip[5], ip[6] = ip[5]+8, byte(layers.IPProtocolIPv6HopByHop)
+	rpclayer.Feed(d, gopacket.NewPacket(packets.Ethernet(ip), layers.LinkTypeEthernet, gopacket.Default))
+	if len(got) != 2 || got[0].Size != len(lookup) || got[1].Src != v6 || got[1].Truncated {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestSegmentNeedsStreamsAsDatagrams(t *testing.T) {
+	rpclayer.RegisterPorts(2049)
+	conn := packets.Conn{Addr: [2]netip.AddrPort{client, server}}
+	data := bytes.Repeat(packets.Record(lookup), 3)
+	ip := conn.Send(packets.Client, data[:len(data)-4])
+	if gopacket.NewPacket(ip, layers.LinkTypeRaw, gopacket.Default).Layer(rpclayer.LayerTypeSegment) != nil {
+		t.Error("decoded without the option")
+	}
+	p := gopacket.NewPacket(ip, layers.LinkTypeRaw, gopacket.DecodeStreamsAsDatagrams)
+	l, _ := p.Layer(rpclayer.LayerTypeSegment).(*rpclayer.Segment)
+	if l == nil || len(l.Messages) != 3 || l.Messages[1].Truncated || !l.Messages[2].Truncated || !p.Metadata().Truncated {
+		t.Errorf("%v", p)
+	}
+	if !strings.Contains(p.String(), "ONCRPCSegment") {
+		t.Errorf("printed as %v", p)
+	}
+}
+
+func TestReusedLayersKeepNothing(t *testing.T) {
+	reply := packets.Reply(8, nil)
+	var used, fresh rpclayer.Datagram
+	var usedSegment, freshSegment rpclayer.Segment
+	err := errors.Join(
+		used.DecodeFromBytes(lookup, nil), used.DecodeFromBytes(reply, nil), fresh.DecodeFromBytes(reply, nil),
+		usedSegment.DecodeFromBytes(bytes.Repeat(packets.Record(lookup), 2), nil),
+		usedSegment.DecodeFromBytes(packets.Record(reply), nil), freshSegment.DecodeFromBytes(packets.Record(reply), nil),
+	)
+	if err != nil || !reflect.DeepEqual(used, fresh) || !reflect.DeepEqual(usedSegment, freshSegment) {
+		t.Errorf("%v\n%+v\n%+v", err, used, usedSegment)
+	}
+}
+
+func TestDecodingLayerParser(t *testing.T) {
+	rpclayer.RegisterPorts(2049)
+	var l rpclayer.Datagram
+	var decoded []gopacket.LayerType
+	err := gopacket.NewDecodingLayerParser(layers.LayerTypeIPv4, new(layers.IPv4), new(layers.UDP), &l).DecodeLayers(lookupPacket, &decoded)
+	if err != nil || len(decoded) != 3 || l.XID != 7 || len(l.LayerContents()) != 40 || !bytes.Equal(l.Payload(), lookup[40:]) {
+		t.Errorf("%v, %v, %+v", err, decoded, l)
+	}
+}
+
+func FuzzLayers(f *testing.F) {
+	f.Add(lookup)
+	f.Add(append(packets.Record(lookup), packets.Record(packets.Reply(1, nil))...))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var l rpclayer.Datagram
+		if l.DecodeFromBytes(data, gopacket.NilDecodeFeedback) == nil && !bytes.HasPrefix(data[len(l.Contents):], l.Payload()) {
+			t.Errorf("the payload does not follow the contents: %+v", l)
+		}
+		_ = new(rpclayer.Segment).DecodeFromBytes(data, gopacket.NilDecodeFeedback)
+	})
+}
+
+func FuzzReadFile(f *testing.F) {
+	f.Add(pcapFile(layers.LinkTypeEthernet, packets.Ethernet(lookupPacket)))
+	f.Add(pcapngFile(f))
+	f.Fuzz(func(_ *testing.T, file []byte) { _, _ = countMessages(file) })
+}
