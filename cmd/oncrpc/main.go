@@ -51,6 +51,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().DurationVar(&a.timeout, "timeout", 10*time.Second, "how long to wait for each connection or reply, such as 500ms or 1m")
 	root.AddCommand(
 		a.infoCommand(),
+		a.dumpCommand(),
+		a.callCommand(),
+		a.decodeCommand(),
+		a.encodeCommand(),
 		a.pingCommand(),
 		a.portmapCommand(),
 		a.nfsCommand(),

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/oncrpc/oncrpc/internal/xdrjson"
+	"github.com/oncrpc/oncrpc/xdr"
+)
+
+const textHelp = `show opaques that are readable as {"text": ...}`
+
+// A converter holds what decode and encode share.
+type converter struct {
+	*app
+	specs       specFlags
+	hex, base64 bool
+}
+
+func (c *converter) addTo(cmd *cobra.Command) {
+	c.specs.addTo(cmd)
+	cmd.Args = cobra.RangeArgs(1, 2)
+	cmd.Flags().BoolVar(&c.hex, "hex", false, "the XDR is in hexadecimal")
+	cmd.Flags().BoolVar(&c.base64, "base64", false, "the XDR is in base64")
+	cmd.MarkFlagsMutuallyExclusive("hex", "base64")
+}
+
+func (c *converter) findType(name string) (*xdrjson.Type, error) {
+	specs, err := c.loadSpecs(&c.specs)
+	if err != nil {
+		return nil, err
+	}
+	t, err := specs.Type(name)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return t, nil
+}
+
+func (a *app) decodeCommand() *cobra.Command {
+	c := converter{app: a}
+	var d xdrjson.Decoder
+	cmd := &cobra.Command{
+		Use:   "decode [-x SPEC.x] TYPE [FILE]",
+		Short: "Convert XDR to JSON",
+		Long: `Convert one XDR value, from FILE or standard input, to JSON that "oncrpc encode"
+turns back into the same value. The types of portmap, MOUNT, NFS and NIS need no -x.`,
+		Example: `  oncrpc decode -x file.x file saved.xdr
+  echo 000186a3 00000003 00000006 00000801 | oncrpc decode --hex mapping`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			t, err := c.findType(args[0])
+			if err != nil {
+				return err
+			}
+			in, err := a.readInput(cmd.Context(), args[1:])
+			if err == nil {
+				in, err = c.fromText(in)
+			}
+			if err != nil {
+				return err
+			}
+			out, rest, err := d.Append(nil, t, in)
+			if err == nil && len(rest) > 0 {
+				err = &xdr.Error{Type: args[0], Offset: int64(len(in) - len(rest)), Err: fmt.Errorf("%w: %d", xdr.ErrTrailing, len(rest))}
+			}
+			if err != nil {
+				return err
+			}
+			return a.printValue(out)
+		},
+	}
+	c.addTo(cmd)
+	cmd.Flags().BoolVar(&d.Text, "text", false, textHelp)
+	cmd.Flags().BoolVar(&d.XDR.Strict, "strict", false, "refuse padding that is not zero, undeclared enum values, and bools over 1")
+	return cmd
+}
+
+// fromText undoes --hex or --base64. White space does not count.
+func (c *converter) fromText(in []byte) (out []byte, err error) {
+	if !c.hex && !c.base64 {
+		return in, nil
+	}
+	text := strings.Join(strings.Fields(strings.TrimPrefix(string(in), "\ufeff")), "")
+	if c.hex {
+		out, err = hex.DecodeString(strings.NewReplacer("0x", "", ":", "").Replace(text))
+	} else {
+		out, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("bad input: %w", err)
+	}
+	return out, nil
+}
+
+// printValue prints JSON: on one line for --json, and otherwise indented, unless
+// it nests so deeply that the indentation would dwarf it.
+func (a *app) printValue(value []byte) error {
+	const maxIndent = 64
+	depth, deepest, quoted := 0, 0, false
+	for i := 0; i < len(value); i++ {
+		switch c := value[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '[' || c == '{'):
+			depth++
+			deepest = max(deepest, depth)
+		case !quoted && (c == ']' || c == '}'):
+			depth--
+		}
+	}
+	if !a.json && deepest <= maxIndent {
+		var indented bytes.Buffer
+		if err := json.Indent(&indented, value, "", "  "); err != nil {
+			return err
+		}
+		value = indented.Bytes()
+	}
+	_, err := a.stdout.Write(append(value, '\n'))
+	return err
+}
+
+func (a *app) printTemplate(t *xdrjson.Type) error {
+	template, err := xdrjson.Template(t)
+	if err != nil {
+		return err
+	}
+	return a.printValue(template)
+}
