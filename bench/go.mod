@@ -6,6 +6,7 @@ require (
 	github.com/buildbarn/go-xdr v0.0.0-20261005144839-a2095890273e
 	github.com/calmh/xdr v1.2.0
 	github.com/go-git/go-billy/v5 v5.9.2
+	github.com/gopacket/gopacket v1.8.0
 	github.com/rasky/go-xdr v0.0.0-20170124162913-1a41d1a06c93
 	github.com/oncrpc/oncrpc v0.0.0
 	github.com/willscott/go-nfs v0.1.0
