@@ -14,6 +14,7 @@ func (c *Client) observe(ctx context.Context, probes []*attachment, call *Call, 
 		return ctx
 	}
 	x.observed, x.replySize, o.event.Name, o.args = o, 0, call.Name, call.Args
+	o.event.Callback = c.probes == &o.event.conn.server.probes
 	ctx, hold := o.begin(ctx)
 	if hold {
 		open, cancel := context.WithCancel(ctx)

@@ -14,6 +14,8 @@ type Event struct {
 	XID, Prog, Vers, Num uint32
 	Name                 string // empty on a server that has no handler for the call
 	Incoming             bool   // this end serves the call
+	Known                bool   // it does, and has the procedure
+	Callback             bool   // a server makes the call, to its client
 
 	// The sizes of the messages, with headers and without record marks. A size is
 	// 0 until that message exists.

@@ -22,10 +22,12 @@ func (c *conn) observe(probes []*attachment, j *job, call *header.Call, size int
 	}
 }
 
-// named fills in the name of a call that has not reached its handler.
+// named looks up the procedure of a call that has not reached a handler, and
+// returns its connection.
 func (o *observation) named() *conn {
 	e := &o.event
-	if h := e.conn.server.handlers().handlers[procKey{e.Prog, e.Vers, e.Num}]; h != nil {
+	h, err := e.conn.server.handlers().find(procKey{e.Prog, e.Vers, e.Num})
+	if e.Known = err == nil; h != nil {
 		e.Name = h.name
 	}
 	return e.conn
@@ -34,7 +36,7 @@ func (o *observation) named() *conn {
 // handle runs the handler of a call that was admitted at the given time.
 func (o *observation) handle(r *Request, args any, size int, began time.Duration) (result any, err error) {
 	e, s := &o.event, r.conn.server
-	if e.Name, e.CallSize, o.args = r.handler.name, size, args; o.timed {
+	if e.Name, e.Known, e.CallSize, o.args = r.handler.name, true, size, args; o.timed {
 		e.Queued = began - e.Start.Sub(epoch)
 	}
 	ctx, hold := o.begin((*requestContext)(r))

@@ -65,7 +65,7 @@ func TestProbeEvents(t *testing.T) {
 				t.Errorf("got %s, want %s", got, want)
 			}
 		}
-		if out.Incoming || !in.Incoming || in.RemoteAddr().String() != c.LocalAddr().String() || out.LocalAddr().String() != c.LocalAddr().String() ||
+		if out.Incoming || out.Callback || !in.Incoming || !in.Known || in.RemoteAddr().String() != c.LocalAddr().String() || out.LocalAddr().String() != c.LocalAddr().String() ||
 			in.LocalAddr().String() != c.RemoteAddr().String() || out.RemoteAddr().String() != c.RemoteAddr().String() {
 			t.Errorf("wrong ends: %v to %v, and %v to %v", out.LocalAddr(), out.RemoteAddr(), in.RemoteAddr(), in.LocalAddr())
 		}
@@ -191,7 +191,7 @@ func TestProbeSeesCallbacksAndStreams(t *testing.T) {
 	})
 	served := ends(s, Probe{})
 	must(custom.Call(testContext(t), c, nil))
-	if e := next(t, served); e.Name != "DOUBLE" || e.Incoming || next(t, served).Name != "CUSTOM" {
+	if e := next(t, served); e.Name != "DOUBLE" || e.Incoming || !e.Callback || next(t, served).Name != "CUSTOM" {
 		t.Errorf("got %+v", e)
 	}
 	calls := ends(c, Probe{})
