@@ -132,7 +132,7 @@ func TestRandomGoTypesMatchReflection(t *testing.T) {
 		source += "\ntype " + name + " " + m.structure(0, name) + "\n"
 		portable = append(portable, name)
 	}
-	all := append(portable[:len(portable):len(portable)], "Awkward", "Expr", "Huge", "Mutual", "Index")
+	all := append(portable[:len(portable):len(portable)], "Awkward", "Expr", "Huge", "Mutual", "Index", "Linked", "Wide", "Label", "Counts", "Grove", "Empty")
 	roots := append(all[:len(all):len(all)], "Loop")
 
 	s := newScratch(t)

@@ -65,6 +65,8 @@ type Service interface {
 type Any interface{
 	F(context.Context, []any) error //rpc:proc 1
 }
+type Word string
+type Words struct{ W Word 'xdr:"max=3"' }
 type Own int32
 func (Own) AppendXDR(b []byte) ([]byte, error) { return b, nil }
 type Foreign struct {
@@ -83,8 +85,8 @@ type Foreign struct {
 			"Service.A: it needs one comment", "Service.B: its first parameter", "Service.C: its last result", "Service.E: another method is procedure 3",
 			"Service.F: procedure 0", `"-1" is not a number`, `unknown directive "rpc:procedure"`,
 		},
-		"-type Named,Any":  {"needs the name XDRSize", "Any.F: it sends an interface"},
-		"-x -type Foreign": {"V: an interface has no form", "-D Own=TYPE", "K: a discriminant in a .x file has 32 bits", "C cannot hold a type within itself"},
+		"-type Named,Any,Word,Words": {"Words.W: its tag needs Word to have no XDR methods", "needs the name XDRSize", "Any.F: it sends an interface"},
+		"-x -type Foreign":           {"V: an interface has no form", "-D Own=TYPE", "K: a discriminant in a .x file has 32 bits", "C cannot hold a type within itself"},
 	} {
 		message := invoke(t, 1, line)
 		for _, part := range want {

@@ -18,6 +18,7 @@ type definition struct {
 	*schema.Def
 	typ  *types.Named
 	at   site
+	use  site // where it was first reached
 	root bool // it was asked for by name
 }
 
@@ -189,13 +190,16 @@ func (l *loader) define(t *types.Named, tag schema.Tag, at site) *schema.Type {
 	key := l.key(t, tag)
 	d := l.defs[key]
 	if d == nil {
+		use := at
 		if obj := t.Obj(); obj.Pkg() == l.pkg.Types && obj.Pos().IsValid() {
 			at = site{obj.Pos(), obj.Name()}
 		}
-		d = &definition{Def: &schema.Def{Ident: schema.Ident{Name: t.Obj().Name()}}, typ: t, at: at}
+		d = &definition{Def: &schema.Def{Ident: schema.Ident{Name: t.Obj().Name()}}, typ: t, at: at, use: use}
 		d.Pos = l.position(at.pos)
 		l.defs[key], l.order = d, append(l.order, d)
-		d.Type = l.convert(t.Underlying(), tag, at)
+		outer := l.pointers
+		l.pointers = nil // a circle through d ends at d
+		d.Type, l.pointers = l.convert(t.Underlying(), tag, at), outer
 		if last := len(d.Type.Fields) - 1; last >= 0 {
 			if f := d.Type.Fields[last]; f.When == nil && f.Type.Kind == schema.Optional && f.Type.Elem.Def == d.Def {
 				d.Type.Go.Link, d.Type.Fields = f, d.Type.Fields[:last]
@@ -208,15 +212,8 @@ func (l *loader) define(t *types.Named, tag schema.Tag, at site) *schema.Type {
 // namedPointer converts a defined pointer type, which can have no methods and
 // so no Def.
 func (l *loader) namedPointer(t *types.Named, tag schema.Tag, at site) *schema.Type {
-	const maxRounds = 2 // a round through a Def ends there the second time
-	rounds := 0
-	for _, outer := range l.pointers {
-		if types.Identical(outer, t) {
-			rounds++
-		}
-	}
-	if rounds > maxRounds*(len(l.order)+1) {
-		return l.fail(at, "the pointer type %s leads back to itself with no struct between", l.show(t))
+	if slices.ContainsFunc(l.pointers, func(outer types.Type) bool { return types.Identical(outer, t) }) {
+		return l.fail(at, "the pointer type %s leads back to itself with no other defined type between", l.show(t))
 	}
 	l.pointers = append(l.pointers, t)
 	defer func() { l.pointers = l.pointers[:len(l.pointers)-1] }()

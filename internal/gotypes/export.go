@@ -154,9 +154,14 @@ func (x *exporter) declaration(t *schema.Type, name, owner string, at *schema.Id
 	case schema.FixedOpaque:
 		return "opaque " + name + "[" + n + "]"
 	case schema.FixedArray:
-		if t.Len.N > 0 {
-			return x.specifier(t.Elem, hint, false, at) + " " + name + "[" + n + "]"
+		if t.Len.N == 0 {
+			break
 		}
+		elem := x.specifier(t.Elem, hint, false, at)
+		if elem == "bool" { // C rpcgen inlines such an array as C that does not compile
+			elem = x.use(&cType{name: x.scope.Claim(hint), typ: &schema.Type{Kind: schema.Bool}, at: at}, false)
+		}
+		return elem + " " + name + "[" + n + "]"
 	case schema.Array:
 		return x.specifier(t.Elem, hint, true, at) + " " + name + "<" + n + ">"
 	case schema.Optional:

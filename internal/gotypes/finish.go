@@ -56,6 +56,9 @@ func (l *loader) takesMethods(d *definition) bool {
 
 func (l *loader) settle(d *definition, used bool) {
 	layout := l.out.Layout
+	if plain := l.defs[l.key(d.typ, untagged)]; plain != d && plain != nil && plain.root {
+		l.fail(d.use, "its tag needs %s to have no XDR methods; leave that type out of -type", d.Name)
+	}
 	switch {
 	case !used:
 		d.Go.Home = schema.Nowhere

@@ -91,7 +91,7 @@ type loader struct {
 	defs     map[defKey]*definition
 	order    []*definition
 	arrays   []*schema.Type
-	pointers []types.Type // the named ones that are being converted
+	pointers []types.Type // the defined ones that are being converted, within one Def
 	checked  map[string]bool
 	failure  *types.Named
 	rpcPath  string

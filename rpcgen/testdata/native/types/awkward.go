@@ -21,6 +21,9 @@ type (
 	Blob       []byte
 	Words      []uint32
 	Table      map[string]int16
+	Label      string
+	Counts     []uint32
+	Grove      []Grove
 	Empty      struct{}
 	Alias      = int64
 	Pointer    *other.Point
@@ -67,6 +70,7 @@ type Awkward struct {
 		_ int32
 		N int32
 	}
+	Labels  []Label
 	Lower   lower
 	Nothing []*Empty
 	When    time.Time `json:"a%@b"`
@@ -99,7 +103,15 @@ type Entry struct {
 	skip int
 }
 
+type Link *Linked
+
+type Linked struct {
+	N    int
+	Next Link `xdr:"optional"`
+}
+
 type Reserved struct {
 	EOF   bool
+	Flags [6]bool
 	Größe uint32
 }
