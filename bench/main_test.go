@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log"
 	"net"
 	"os"
 	"path/filepath"
@@ -20,6 +21,10 @@ func TestMain(m *testing.M) {
 	if slices.Contains(os.Args, "-worker") {
 		main()
 		return
+	}
+	// The race detector would wait a second as each worker ends.
+	if err := os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"); err != nil {
+		log.Fatal(err)
 	}
 	os.Exit(m.Run())
 }
