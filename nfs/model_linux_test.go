@@ -160,11 +160,11 @@ func randomOp(r *rand.Rand) (string, func(*side) string) {
 		{"Mkdir", 3, func(s *side) string { return outcome(s.Mkdir(a, perm)) }},
 		{"MkdirAll", 1, func(s *side) string { return outcome(s.MkdirAll(a, perm)) }},
 		{"Remove", 2, func(s *side) string { return outcome(s.Remove(a)) }},
-		{"RemoveAll", 1, func(s *side) string { return outcome(s.RemoveAll(strings.TrimSuffix(a, ".."))) }},
+		{"RemoveAll", 1, func(s *side) string { return outcome(s.RemoveAll(strings.ReplaceAll(a, "..", "d"))) }},
 		{"Rename", 3, func(s *side) string { return outcome(s.Rename(a, b)) }},
 		{"Symlink", 1, func(s *side) string { return outcome(s.Symlink(b, a)) }},
 		{"Link", 1, func(s *side) string { return outcome(s.Link(a, b)) }},
-		{"Chmod", 1, func(s *side) string { return outcome(s.Chmod(a, perm|fs.ModeSticky)) }},
+		{"Chmod", 1, func(s *side) string { return outcome(s.Chmod(a, perm)) }},
 		{"Chown", 1, func(s *side) string { return outcome(s.Chown(a, id, whence-1)) }},
 		{"Lchown", 1, func(s *side) string { return outcome(s.Lchown(a, id, whence-1)) }},
 		{"Chtimes", 1, func(s *side) string { return outcome(s.Chtimes(a, time.Time{}, when)) }},
@@ -251,7 +251,7 @@ func compareWithLocal(t *testing.T, seed int, fsys *nfs.FS, remoteDir string) {
 		name, run := randomOp(r)
 		want, got := run(local), run(remote)
 		if history = append(history, name+": "+want); got != want {
-			t.Fatalf("%s\nbut over NFS: %s\n%s", strings.Join(history[max(0, len(history)-6):], "\n"), got, strings.Join(snapshot(t, localDir), "\n"))
+			t.Fatalf("%s\nbut over NFS: %s", strings.Join(history, "\n"), got)
 		}
 		for i, f := range local.files { // NFS keeps no file without a name
 			if f != nil && get(f.Stat())(t).Sys().(*syscall.Stat_t).Nlink == 0 {

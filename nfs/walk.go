@@ -46,7 +46,7 @@ func (f *FS) retry(op func() error) error {
 // A place is where a path leads.
 type place struct {
 	dir   handle
-	name  string // in dir; empty if the path ends in "." or ".."
+	name  string // in dir; empty for the root, and if the path ends in "."
 	file  *node  // nil if there is none, or if it was not looked up
 	slash bool   // the path ends in one, so it must mean a directory
 }
@@ -88,15 +88,22 @@ func (f *FS) walk(path string, mode walkMode) (*place, error) {
 		return nil, err
 	}
 	todo = slices.Insert(todo, 0, f.prefix...)
-	dirs := []handle{*f.root.handle.Load()} // from the root to where todo starts
+	top := *f.root.handle.Load()
+	var trail []place // the directories from below the root to where todo starts
 	symlinks, made := 0, false
 	for len(todo) > 0 {
-		dir := dirs[len(dirs)-1]
+		dir := top
+		if len(trail) > 0 {
+			dir = trail[len(trail)-1].file.handle
+		}
 		if isDots(todo[0]) {
-			if todo[0] == ".." {
-				if dirs = dirs[:len(dirs)-1]; len(dirs) == 0 {
-					return nil, ErrEscapes
-				}
+			switch {
+			case todo[0] == ".." && len(trail) == 0:
+				return nil, ErrEscapes
+			case todo[0] == "..":
+				trail = trail[:len(trail)-1]
+			case len(todo) == 1 && len(trail) > 0:
+				return &place{file: trail[len(trail)-1].file}, nil
 			}
 			todo = todo[1:]
 			continue
@@ -130,8 +137,7 @@ func (f *FS) walk(path string, mode walkMode) (*place, error) {
 			case !file.isDir():
 				return nil, syscall.ENOTDIR
 			default:
-				dir = file.handle
-				dirs = append(dirs, dir)
+				trail, dir = append(trail, place{dir: dir, name: name, file: file}), file.handle
 			}
 		}
 		switch {
@@ -146,9 +152,11 @@ func (f *FS) walk(path string, mode walkMode) (*place, error) {
 			return nil, err
 		}
 	}
-	dir := dirs[len(dirs)-1]
-	attr, err := f.proto.getattr(f.ctx, dir)
-	return &place{file: &node{dir, attr}}, err
+	if len(trail) > 0 {
+		return &trail[len(trail)-1], nil
+	}
+	attr, err := f.proto.getattr(f.ctx, top)
+	return &place{file: &node{top, attr}}, err
 }
 
 func (f *FS) splitTarget(link *node) (parts []string, slash bool, err error) {
