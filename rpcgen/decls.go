@@ -227,7 +227,7 @@ func (g *generator) union(d *schema.Def) {
 	g.line("type %s struct {", name)
 	g.field(t.Switch, "")
 	if slot {
-		g.line("arm any // points to the value of the arm")
+		g.line("Arm any // a pointer to the value, or nil for a void arm")
 	}
 	for _, arm := range t.Arms {
 		if !slot && arm.Type.Kind != schema.Void {
@@ -253,11 +253,11 @@ func (g *generator) accessors(d *schema.Def, arm *schema.Arm) {
 	}
 	g.doc(arm.Doc, "%s returns a union that holds arm, %s.", constructor, when)
 	g.line("func %s(%sarm %s) %s {", constructor, parameter, armType, name)
-	g.line("return %s{%s: %s, arm: &arm}\n}", name, discriminant, label)
+	g.line("return %s{%s: %s, Arm: &arm}\n}", name, discriminant, label)
 
 	g.doc("", "%s returns the value %s, and otherwise nil.", getter, when)
 	g.line("func (v *%s) %s() (arm *%s) {", name, getter, armType)
-	switch get := "arm, _ = v.arm.(*" + armType + ")"; {
+	switch get := "arm, _ = v.Arm.(*" + armType + ")"; {
 	case len(arm.Cases) == 1:
 		g.line("if %s {\n%s\n}", g.selects(t, arm, receiver), get)
 	case len(arm.Cases) > 1:

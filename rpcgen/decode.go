@@ -99,7 +99,7 @@ func (g *generator) decodeList(s step) {
 
 // decodeArm decodes one arm of s and clears the others that can hold a value.
 func (g *generator) decodeArm(s step, a arm, held []arm) {
-	switch slot := s.at.operand() + ".arm"; {
+	switch slot := s.at.operand() + ".Arm"; {
 	case !g.layout.Slot(s.named):
 		var fields, zeros []string
 		for _, other := range held {

@@ -165,7 +165,7 @@ func (g *generator) encodeList(s step) {
 
 func (g *generator) encodeArm(s step, a arm) {
 	if a.Type.Kind != schema.Void && g.layout.Slot(s.named) {
-		g.line("%s, _ := %s.arm.(*%s)", a.at.expr, s.at.operand(), g.goType(a.Type))
+		g.line("%s, _ := %s.Arm.(*%s)", a.at.expr, s.at.operand(), g.goType(a.Type))
 		g.line("if %s == nil {\nreturn nil, %s\n}", a.at.expr, g.located(g.use("@xdr.ErrArm"), a.at))
 	}
 	g.encode(a.body)

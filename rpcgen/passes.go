@@ -38,7 +38,7 @@ func (g *generator) inline(steps []step) []step {
 func (g *generator) inlines(s step) bool {
 	switch {
 	case g.imported[s.named.Declared()] != nil:
-		// Its package may have no PutXDR to call, or a slot that is hidden.
+		// Its package may have no PutXDR to call.
 		return s.shape.Fixed
 	case g.layout.Recursive(s.named), s.named.Type.Go.Link != nil:
 		return false

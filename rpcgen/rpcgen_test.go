@@ -43,6 +43,7 @@ func TestDeclarations(t *testing.T) {
 		{"struct t { t *left; t *right; };", "type T struct { Left *T Right *T }"},
 		{"struct s { string name<9>; /* who */ };", "Name string // at most 9 bytes; who"},
 		{"union u switch (int d) { case 1: u inner; default: void; };", "func NewUInner(arm U) U"},
+		{"union u switch (int d) { case 1: u arm; default: void; };", "func (v *U) Arm_2() (arm *U)"},
 		{"program P { version V1 { int PPROC_ADD(int, hyper type) = 1; } = 1; } = 9;", "Add(ctx context.Context, arg1 int32, typeArg int64) (int32, error)"},
 		{"program P { version V1 { void P_PROC_RESET(void) = 1; } = 1; } = 9;", "Reset(ctx context.Context) error"},
 	} {

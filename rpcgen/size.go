@@ -143,7 +143,7 @@ func (g *generator) sizeIf(condition string, steps []step) {
 
 func (g *generator) sizeArm(s step, a arm) {
 	if g.layout.Slot(s.named) && g.sizeVaries(a.body) {
-		g.sizeIf(fmt.Sprintf("%s, ok := %s.arm.(*%s); ok", a.at.expr, s.at.operand(), g.goType(a.Type)), a.body)
+		g.sizeIf(fmt.Sprintf("%s, _ := %s.Arm.(*%s); %[1]s != nil", a.at.expr, s.at.operand(), g.goType(a.Type)), a.body)
 	} else {
 		g.size(a.body)
 	}

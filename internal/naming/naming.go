@@ -9,6 +9,7 @@ package naming
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -167,7 +168,7 @@ func (n *Names) members(global *Scope, d *schema.Def, layout *schema.Layout) {
 		n.settle(NewScope(methods...), claims)
 		return
 	}
-	n.settle(NewScope(append(vetted, methods...)...), claims)
+	n.settle(NewScope(slices.Concat([]string{"Arm"}, vetted, methods)...), claims)
 	for _, c := range claims[1:] {
 		n.settle(global, []claim{{c.decl, Constructor, "New" + n.Of(d) + n.Of(c.decl)}})
 	}
