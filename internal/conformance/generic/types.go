@@ -4235,208 +4235,208 @@ func (v *Entry) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // function, and read it with the method for the arm that Which selects.
 type ManyArms struct {
 	Which int32
-	arm   any // points to the value of the arm
+	Arm   any // a pointer to the value, or nil for a void arm
 }
 
 // NewManyArmsNumber returns a union that holds arm, for 1.
 func NewManyArmsNumber(arm int32) ManyArms {
-	return ManyArms{Which: 1, arm: &arm}
+	return ManyArms{Which: 1, Arm: &arm}
 }
 
 // Number returns the value for 1, and otherwise nil.
 func (v *ManyArms) Number() (arm *int32) {
 	if v.Which == 1 {
-		arm, _ = v.arm.(*int32)
+		arm, _ = v.Arm.(*int32)
 	}
 	return arm
 }
 
 // NewManyArmsSameType returns a union that holds arm, for 2, 3.
 func NewManyArmsSameType(which int32, arm int32) ManyArms {
-	return ManyArms{Which: which, arm: &arm}
+	return ManyArms{Which: which, Arm: &arm}
 }
 
 // SameType returns the value for 2, 3, and otherwise nil.
 func (v *ManyArms) SameType() (arm *int32) {
 	switch v.Which {
 	case 2, 3:
-		arm, _ = v.arm.(*int32)
+		arm, _ = v.Arm.(*int32)
 	}
 	return arm
 }
 
 // NewManyArmsName returns a union that holds arm, for 4.
 func NewManyArmsName(arm string) ManyArms {
-	return ManyArms{Which: 4, arm: &arm}
+	return ManyArms{Which: 4, Arm: &arm}
 }
 
 // Name returns the value for 4, and otherwise nil.
 func (v *ManyArms) Name() (arm *string) {
 	if v.Which == 4 {
-		arm, _ = v.arm.(*string)
+		arm, _ = v.Arm.(*string)
 	}
 	return arm
 }
 
 // NewManyArmsData returns a union that holds arm, for 5.
 func NewManyArmsData(arm []byte) ManyArms {
-	return ManyArms{Which: 5, arm: &arm}
+	return ManyArms{Which: 5, Arm: &arm}
 }
 
 // Data returns the value for 5, and otherwise nil.
 func (v *ManyArms) Data() (arm *[]byte) {
 	if v.Which == 5 {
-		arm, _ = v.arm.(*[]byte)
+		arm, _ = v.Arm.(*[]byte)
 	}
 	return arm
 }
 
 // NewManyArmsRaw returns a union that holds arm, for 6.
 func NewManyArmsRaw(arm [3]byte) ManyArms {
-	return ManyArms{Which: 6, arm: &arm}
+	return ManyArms{Which: 6, Arm: &arm}
 }
 
 // Raw returns the value for 6, and otherwise nil.
 func (v *ManyArms) Raw() (arm *[3]byte) {
 	if v.Which == 6 {
-		arm, _ = v.arm.(*[3]byte)
+		arm, _ = v.Arm.(*[3]byte)
 	}
 	return arm
 }
 
 // NewManyArmsFixed returns a union that holds arm, for 7.
 func NewManyArmsFixed(arm Pair) ManyArms {
-	return ManyArms{Which: 7, arm: &arm}
+	return ManyArms{Which: 7, Arm: &arm}
 }
 
 // Fixed returns the value for 7, and otherwise nil.
 func (v *ManyArms) Fixed() (arm *Pair) {
 	if v.Which == 7 {
-		arm, _ = v.arm.(*Pair)
+		arm, _ = v.Arm.(*Pair)
 	}
 	return arm
 }
 
 // NewManyArmsVariable returns a union that holds arm, for 8.
 func NewManyArmsVariable(arm ByteStrings) ManyArms {
-	return ManyArms{Which: 8, arm: &arm}
+	return ManyArms{Which: 8, Arm: &arm}
 }
 
 // Variable returns the value for 8, and otherwise nil.
 func (v *ManyArms) Variable() (arm *ByteStrings) {
 	if v.Which == 8 {
-		arm, _ = v.arm.(*ByteStrings)
+		arm, _ = v.Arm.(*ByteStrings)
 	}
 	return arm
 }
 
 // NewManyArmsNumbers returns a union that holds arm, for 9.
 func NewManyArmsNumbers(arm []float64) ManyArms {
-	return ManyArms{Which: 9, arm: &arm}
+	return ManyArms{Which: 9, Arm: &arm}
 }
 
 // Numbers returns the value for 9, and otherwise nil.
 func (v *ManyArms) Numbers() (arm *[]float64) {
 	if v.Which == 9 {
-		arm, _ = v.arm.(*[]float64)
+		arm, _ = v.Arm.(*[]float64)
 	}
 	return arm
 }
 
 // NewManyArmsThree returns a union that holds arm, for 10.
 func NewManyArmsThree(arm [3]int32) ManyArms {
-	return ManyArms{Which: 10, arm: &arm}
+	return ManyArms{Which: 10, Arm: &arm}
 }
 
 // Three returns the value for 10, and otherwise nil.
 func (v *ManyArms) Three() (arm *[3]int32) {
 	if v.Which == 10 {
-		arm, _ = v.arm.(*[3]int32)
+		arm, _ = v.Arm.(*[3]int32)
 	}
 	return arm
 }
 
 // NewManyArmsOptional returns a union that holds arm, for 11.
 func NewManyArmsOptional(arm *int32) ManyArms {
-	return ManyArms{Which: 11, arm: &arm}
+	return ManyArms{Which: 11, Arm: &arm}
 }
 
 // Optional returns the value for 11, and otherwise nil.
 func (v *ManyArms) Optional() (arm **int32) {
 	if v.Which == 11 {
-		arm, _ = v.arm.(**int32)
+		arm, _ = v.Arm.(**int32)
 	}
 	return arm
 }
 
 // NewManyArmsNamedOptional returns a union that holds arm, for 12.
 func NewManyArmsNamedOptional(arm *Pair) ManyArms {
-	return ManyArms{Which: 12, arm: &arm}
+	return ManyArms{Which: 12, Arm: &arm}
 }
 
 // NamedOptional returns the value for 12, and otherwise nil.
 func (v *ManyArms) NamedOptional() (arm **Pair) {
 	if v.Which == 12 {
-		arm, _ = v.arm.(**Pair)
+		arm, _ = v.Arm.(**Pair)
 	}
 	return arm
 }
 
 // NewManyArmsEntries returns a union that holds arm, for 13.
 func NewManyArmsEntries(arm []Entry) ManyArms {
-	return ManyArms{Which: 13, arm: &arm}
+	return ManyArms{Which: 13, Arm: &arm}
 }
 
 // Entries returns the value for 13, and otherwise nil.
 func (v *ManyArms) Entries() (arm *[]Entry) {
 	if v.Which == 13 {
-		arm, _ = v.arm.(*[]Entry)
+		arm, _ = v.Arm.(*[]Entry)
 	}
 	return arm
 }
 
 // NewManyArmsInner returns a union that holds arm, for 14.
 func NewManyArmsInner(arm ByEnum) ManyArms {
-	return ManyArms{Which: 14, arm: &arm}
+	return ManyArms{Which: 14, Arm: &arm}
 }
 
 // Inner returns the value for 14, and otherwise nil.
 func (v *ManyArms) Inner() (arm *ByEnum) {
 	if v.Which == 14 {
-		arm, _ = v.arm.(*ByEnum)
+		arm, _ = v.Arm.(*ByEnum)
 	}
 	return arm
 }
 
 // NewManyArmsFlag returns a union that holds arm, for 15.
 func NewManyArmsFlag(arm bool) ManyArms {
-	return ManyArms{Which: 15, arm: &arm}
+	return ManyArms{Which: 15, Arm: &arm}
 }
 
 // Flag returns the value for 15, and otherwise nil.
 func (v *ManyArms) Flag() (arm *bool) {
 	if v.Which == 15 {
-		arm, _ = v.arm.(*bool)
+		arm, _ = v.Arm.(*bool)
 	}
 	return arm
 }
 
 // NewManyArmsTint returns a union that holds arm, for 16.
 func NewManyArmsTint(arm Color) ManyArms {
-	return ManyArms{Which: 16, arm: &arm}
+	return ManyArms{Which: 16, Arm: &arm}
 }
 
 // Tint returns the value for 16, and otherwise nil.
 func (v *ManyArms) Tint() (arm *Color) {
 	if v.Which == 16 {
-		arm, _ = v.arm.(*Color)
+		arm, _ = v.Arm.(*Color)
 	}
 	return arm
 }
 
 // NewManyArmsOther returns a union that holds arm, in the default case.
 func NewManyArmsOther(which int32, arm int64) ManyArms {
-	return ManyArms{Which: which, arm: &arm}
+	return ManyArms{Which: which, Arm: &arm}
 }
 
 // Other returns the value in the default case, and otherwise nil.
@@ -4444,7 +4444,7 @@ func (v *ManyArms) Other() (arm *int64) {
 	switch v.Which {
 	case 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16:
 	default:
-		arm, _ = v.arm.(*int64)
+		arm, _ = v.Arm.(*int64)
 	}
 	return arm
 }
@@ -4459,11 +4459,11 @@ func (v *ManyArms) XDRSize() int {
 	case 2, 3:
 		n += 4
 	case 4:
-		if arm, ok := v.arm.(*string); ok {
+		if arm, _ := v.Arm.(*string); arm != nil {
 			n += xdr.SizeBytes(len(*arm))
 		}
 	case 5:
-		if arm, ok := v.arm.(*[]byte); ok {
+		if arm, _ := v.Arm.(*[]byte); arm != nil {
 			n += xdr.SizeBytes(len(*arm))
 		}
 	case 6:
@@ -4471,38 +4471,38 @@ func (v *ManyArms) XDRSize() int {
 	case 7:
 		n += 8
 	case 8:
-		if arm, ok := v.arm.(*ByteStrings); ok {
+		if arm, _ := v.Arm.(*ByteStrings); arm != nil {
 			n += arm.XDRSize()
 		}
 	case 9:
-		if arm, ok := v.arm.(*[]float64); ok {
+		if arm, _ := v.Arm.(*[]float64); arm != nil {
 			n += 4 + 8*len(*arm)
 		}
 	case 10:
 		n += 12
 	case 11:
-		if arm, ok := v.arm.(**int32); ok {
+		if arm, _ := v.Arm.(**int32); arm != nil {
 			n += 4
 			if *arm != nil {
 				n += 4
 			}
 		}
 	case 12:
-		if arm, ok := v.arm.(**Pair); ok {
+		if arm, _ := v.Arm.(**Pair); arm != nil {
 			n += 4
 			if *arm != nil {
 				n += 8
 			}
 		}
 	case 13:
-		if arm, ok := v.arm.(*[]Entry); ok {
+		if arm, _ := v.Arm.(*[]Entry); arm != nil {
 			n += 4 + 4*len(*arm)
 			for i2 := range *arm {
 				n += (*arm)[i2].XDRSize()
 			}
 		}
 	case 14:
-		if arm, ok := v.arm.(*ByEnum); ok {
+		if arm, _ := v.Arm.(*ByEnum); arm != nil {
 			n += arm.XDRSize()
 		}
 	case 15:
@@ -4521,19 +4521,19 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 	switch v.Which {
 	case 0:
 	case 1:
-		arm, _ := v.arm.(*int32)
+		arm, _ := v.Arm.(*int32)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Number")
 		}
 		b = xdr.AppendInt32(b, *arm)
 	case 2, 3:
-		arm, _ := v.arm.(*int32)
+		arm, _ := v.Arm.(*int32)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "SameType")
 		}
 		b = xdr.AppendInt32(b, *arm)
 	case 4:
-		arm, _ := v.arm.(*string)
+		arm, _ := v.Arm.(*string)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Name")
 		}
@@ -4541,7 +4541,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Name")
 		}
 	case 5:
-		arm, _ := v.arm.(*[]byte)
+		arm, _ := v.Arm.(*[]byte)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Data")
 		}
@@ -4549,13 +4549,13 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Data")
 		}
 	case 6:
-		arm, _ := v.arm.(*[3]byte)
+		arm, _ := v.Arm.(*[3]byte)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Raw")
 		}
 		b = xdr.AppendFixedOpaque(b, arm[:])
 	case 7:
-		arm, _ := v.arm.(*Pair)
+		arm, _ := v.Arm.(*Pair)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Fixed")
 		}
@@ -4563,7 +4563,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Fixed")
 		}
 	case 8:
-		arm, _ := v.arm.(*ByteStrings)
+		arm, _ := v.Arm.(*ByteStrings)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Variable")
 		}
@@ -4571,7 +4571,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Variable")
 		}
 	case 9:
-		arm, _ := v.arm.(*[]float64)
+		arm, _ := v.Arm.(*[]float64)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Numbers")
 		}
@@ -4582,7 +4582,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			b = xdr.AppendFloat64(b, (*arm)[i2])
 		}
 	case 10:
-		arm, _ := v.arm.(*[3]int32)
+		arm, _ := v.Arm.(*[3]int32)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Three")
 		}
@@ -4590,7 +4590,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			b = xdr.AppendInt32(b, arm[i2])
 		}
 	case 11:
-		arm, _ := v.arm.(**int32)
+		arm, _ := v.Arm.(**int32)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Optional")
 		}
@@ -4599,7 +4599,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			b = xdr.AppendInt32(b, **arm)
 		}
 	case 12:
-		arm, _ := v.arm.(**Pair)
+		arm, _ := v.Arm.(**Pair)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "NamedOptional")
 		}
@@ -4610,7 +4610,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			}
 		}
 	case 13:
-		arm, _ := v.arm.(*[]Entry)
+		arm, _ := v.Arm.(*[]Entry)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Entries")
 		}
@@ -4622,7 +4622,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 		}
 		b = xdr.AppendBool(b, false)
 	case 14:
-		arm, _ := v.arm.(*ByEnum)
+		arm, _ := v.Arm.(*ByEnum)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Inner")
 		}
@@ -4630,13 +4630,13 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Inner")
 		}
 	case 15:
-		arm, _ := v.arm.(*bool)
+		arm, _ := v.Arm.(*bool)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Flag")
 		}
 		b = xdr.AppendBool(b, *arm)
 	case 16:
-		arm, _ := v.arm.(*Color)
+		arm, _ := v.Arm.(*Color)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Tint")
 		}
@@ -4644,7 +4644,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Tint")
 		}
 	default:
-		arm, _ := v.arm.(*int64)
+		arm, _ := v.Arm.(*int64)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Other")
 		}
@@ -4661,10 +4661,10 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	switch v.Which {
 	case 0:
-		v.arm = nil
+		v.Arm = nil
 	case 1:
 		var arm *int32
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Number")
 		}
 		if b, err = xdr.ConsumeInt32(b, s, arm); err != nil {
@@ -4672,7 +4672,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 2, 3:
 		var arm *int32
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "SameType")
 		}
 		if b, err = xdr.ConsumeInt32(b, s, arm); err != nil {
@@ -4680,7 +4680,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 4:
 		var arm *string
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Name")
 		}
 		if b, err = xdr.ConsumeString(b, s, arm, TINY); err != nil {
@@ -4688,7 +4688,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 5:
 		var arm *[]byte
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Data")
 		}
 		if b, err = xdr.ConsumeOpaque(b, s, arm, xdr.Unbounded); err != nil {
@@ -4696,7 +4696,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 6:
 		var arm *[3]byte
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Raw")
 		}
 		if b, err = xdr.ConsumeFixedOpaque(b, s, arm[:]); err != nil {
@@ -4704,7 +4704,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 7:
 		var arm *Pair
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 8); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Fixed")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
@@ -4712,7 +4712,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 8:
 		var arm *ByteStrings
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 36); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 36); err != nil {
 			return b, xdr.At(err, "Variable")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
@@ -4720,7 +4720,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 9:
 		var arm *[]float64
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Numbers")
 		}
 		if b, err = xdr.ConsumeCount(b, s, arm, xdr.Unbounded, 8); err != nil {
@@ -4733,7 +4733,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 10:
 		var arm *[3]int32
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 12); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 12); err != nil {
 			return b, xdr.At(err, "Three")
 		}
 		for i2 := range arm {
@@ -4743,7 +4743,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 11:
 		var arm **int32
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Optional")
 		}
 		if b, err = xdr.ConsumeOptional(b, s, arm, 4); err != nil {
@@ -4756,7 +4756,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 12:
 		var arm **Pair
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "NamedOptional")
 		}
 		if b, err = xdr.ConsumeOptional(b, s, arm, 8); err != nil {
@@ -4769,7 +4769,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 13:
 		var arm *[]Entry
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Entries")
 		}
 		for i2 := 0; ; i2++ {
@@ -4785,7 +4785,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 14:
 		var arm *ByEnum
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Inner")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
@@ -4793,7 +4793,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 15:
 		var arm *bool
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Flag")
 		}
 		if b, err = xdr.ConsumeBool(b, s, arm); err != nil {
@@ -4801,7 +4801,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 16:
 		var arm *Color
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Tint")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
@@ -4809,7 +4809,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		var arm *int64
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 8); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Other")
 		}
 		if b, err = xdr.ConsumeInt64(b, s, arm); err != nil {
@@ -7418,18 +7418,18 @@ func (v *OnlyDefault) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 // Unions that contain themselves by value.
 type Peano struct {
 	More bool
-	arm  any // points to the value of the arm
+	Arm  any // a pointer to the value, or nil for a void arm
 }
 
 // NewPeanoPredecessor returns a union that holds arm, for true.
 func NewPeanoPredecessor(arm Peano) Peano {
-	return Peano{More: true, arm: &arm}
+	return Peano{More: true, Arm: &arm}
 }
 
 // Predecessor returns the value for true, and otherwise nil.
 func (v *Peano) Predecessor() (arm *Peano) {
 	if v.More {
-		arm, _ = v.arm.(*Peano)
+		arm, _ = v.Arm.(*Peano)
 	}
 	return arm
 }
@@ -7443,7 +7443,7 @@ func (v *Peano) sizeXDR(depth *xdr.Depth) int {
 	}
 	n := 4
 	if v.More {
-		if arm, ok := v.arm.(*Peano); ok {
+		if arm, _ := v.Arm.(*Peano); arm != nil {
 			n += arm.sizeXDR(depth)
 		}
 	}
@@ -7463,7 +7463,7 @@ func (v *Peano) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 	}
 	b = xdr.AppendBool(b, v.More)
 	if v.More {
-		arm, _ := v.arm.(*Peano)
+		arm, _ := v.Arm.(*Peano)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Predecessor")
 		}
@@ -7485,14 +7485,14 @@ func (v *Peano) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	if v.More {
 		var arm *Peano
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Predecessor")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Predecessor")
 		}
 	} else {
-		v.arm = nil
+		v.Arm = nil
 	}
 	s.Leave()
 	return b, nil
@@ -7511,31 +7511,31 @@ func (v *Peano) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // function, and read it with the method for the arm that Kind selects.
 type ConsList struct {
 	Kind int32
-	arm  any // points to the value of the arm
+	Arm  any // a pointer to the value, or nil for a void arm
 }
 
 // NewConsListCell returns a union that holds arm, for 1.
 func NewConsListCell(arm ConsCell) ConsList {
-	return ConsList{Kind: 1, arm: &arm}
+	return ConsList{Kind: 1, Arm: &arm}
 }
 
 // Cell returns the value for 1, and otherwise nil.
 func (v *ConsList) Cell() (arm *ConsCell) {
 	if v.Kind == 1 {
-		arm, _ = v.arm.(*ConsCell)
+		arm, _ = v.Arm.(*ConsCell)
 	}
 	return arm
 }
 
 // NewConsListHalves returns a union that holds arm, for 2.
 func NewConsListHalves(arm [2]ConsList) ConsList {
-	return ConsList{Kind: 2, arm: &arm}
+	return ConsList{Kind: 2, Arm: &arm}
 }
 
 // Halves returns the value for 2, and otherwise nil.
 func (v *ConsList) Halves() (arm *[2]ConsList) {
 	if v.Kind == 2 {
-		arm, _ = v.arm.(*[2]ConsList)
+		arm, _ = v.Arm.(*[2]ConsList)
 	}
 	return arm
 }
@@ -7551,11 +7551,11 @@ func (v *ConsList) sizeXDR(depth *xdr.Depth) int {
 	switch v.Kind {
 	case 0:
 	case 1:
-		if arm, ok := v.arm.(*ConsCell); ok {
+		if arm, _ := v.Arm.(*ConsCell); arm != nil {
 			n += arm.sizeXDR(depth)
 		}
 	case 2:
-		if arm, ok := v.arm.(*[2]ConsList); ok {
+		if arm, _ := v.Arm.(*[2]ConsList); arm != nil {
 			for i2 := range arm {
 				n += arm[i2].sizeXDR(depth)
 			}
@@ -7579,7 +7579,7 @@ func (v *ConsList) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 	switch v.Kind {
 	case 0:
 	case 1:
-		arm, _ := v.arm.(*ConsCell)
+		arm, _ := v.Arm.(*ConsCell)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Cell")
 		}
@@ -7587,7 +7587,7 @@ func (v *ConsList) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 			return nil, xdr.At(err, "Cell")
 		}
 	case 2:
-		arm, _ := v.arm.(*[2]ConsList)
+		arm, _ := v.Arm.(*[2]ConsList)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Halves")
 		}
@@ -7613,10 +7613,10 @@ func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	switch v.Kind {
 	case 0:
-		v.arm = nil
+		v.Arm = nil
 	case 1:
 		var arm *ConsCell
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 8); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Cell")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
@@ -7624,7 +7624,7 @@ func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 2:
 		var arm *[2]ConsList
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 8); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Halves")
 		}
 		for i2 := range arm {

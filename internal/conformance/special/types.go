@@ -5638,208 +5638,208 @@ func (v *Entry) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // function, and read it with the method for the arm that Which selects.
 type ManyArms struct {
 	Which int32
-	arm   any // points to the value of the arm
+	Arm   any // a pointer to the value, or nil for a void arm
 }
 
 // NewManyArmsNumber returns a union that holds arm, for 1.
 func NewManyArmsNumber(arm int32) ManyArms {
-	return ManyArms{Which: 1, arm: &arm}
+	return ManyArms{Which: 1, Arm: &arm}
 }
 
 // Number returns the value for 1, and otherwise nil.
 func (v *ManyArms) Number() (arm *int32) {
 	if v.Which == 1 {
-		arm, _ = v.arm.(*int32)
+		arm, _ = v.Arm.(*int32)
 	}
 	return arm
 }
 
 // NewManyArmsSameType returns a union that holds arm, for 2, 3.
 func NewManyArmsSameType(which int32, arm int32) ManyArms {
-	return ManyArms{Which: which, arm: &arm}
+	return ManyArms{Which: which, Arm: &arm}
 }
 
 // SameType returns the value for 2, 3, and otherwise nil.
 func (v *ManyArms) SameType() (arm *int32) {
 	switch v.Which {
 	case 2, 3:
-		arm, _ = v.arm.(*int32)
+		arm, _ = v.Arm.(*int32)
 	}
 	return arm
 }
 
 // NewManyArmsName returns a union that holds arm, for 4.
 func NewManyArmsName(arm string) ManyArms {
-	return ManyArms{Which: 4, arm: &arm}
+	return ManyArms{Which: 4, Arm: &arm}
 }
 
 // Name returns the value for 4, and otherwise nil.
 func (v *ManyArms) Name() (arm *string) {
 	if v.Which == 4 {
-		arm, _ = v.arm.(*string)
+		arm, _ = v.Arm.(*string)
 	}
 	return arm
 }
 
 // NewManyArmsData returns a union that holds arm, for 5.
 func NewManyArmsData(arm []byte) ManyArms {
-	return ManyArms{Which: 5, arm: &arm}
+	return ManyArms{Which: 5, Arm: &arm}
 }
 
 // Data returns the value for 5, and otherwise nil.
 func (v *ManyArms) Data() (arm *[]byte) {
 	if v.Which == 5 {
-		arm, _ = v.arm.(*[]byte)
+		arm, _ = v.Arm.(*[]byte)
 	}
 	return arm
 }
 
 // NewManyArmsRaw returns a union that holds arm, for 6.
 func NewManyArmsRaw(arm [3]byte) ManyArms {
-	return ManyArms{Which: 6, arm: &arm}
+	return ManyArms{Which: 6, Arm: &arm}
 }
 
 // Raw returns the value for 6, and otherwise nil.
 func (v *ManyArms) Raw() (arm *[3]byte) {
 	if v.Which == 6 {
-		arm, _ = v.arm.(*[3]byte)
+		arm, _ = v.Arm.(*[3]byte)
 	}
 	return arm
 }
 
 // NewManyArmsFixed returns a union that holds arm, for 7.
 func NewManyArmsFixed(arm Pair) ManyArms {
-	return ManyArms{Which: 7, arm: &arm}
+	return ManyArms{Which: 7, Arm: &arm}
 }
 
 // Fixed returns the value for 7, and otherwise nil.
 func (v *ManyArms) Fixed() (arm *Pair) {
 	if v.Which == 7 {
-		arm, _ = v.arm.(*Pair)
+		arm, _ = v.Arm.(*Pair)
 	}
 	return arm
 }
 
 // NewManyArmsVariable returns a union that holds arm, for 8.
 func NewManyArmsVariable(arm ByteStrings) ManyArms {
-	return ManyArms{Which: 8, arm: &arm}
+	return ManyArms{Which: 8, Arm: &arm}
 }
 
 // Variable returns the value for 8, and otherwise nil.
 func (v *ManyArms) Variable() (arm *ByteStrings) {
 	if v.Which == 8 {
-		arm, _ = v.arm.(*ByteStrings)
+		arm, _ = v.Arm.(*ByteStrings)
 	}
 	return arm
 }
 
 // NewManyArmsNumbers returns a union that holds arm, for 9.
 func NewManyArmsNumbers(arm []float64) ManyArms {
-	return ManyArms{Which: 9, arm: &arm}
+	return ManyArms{Which: 9, Arm: &arm}
 }
 
 // Numbers returns the value for 9, and otherwise nil.
 func (v *ManyArms) Numbers() (arm *[]float64) {
 	if v.Which == 9 {
-		arm, _ = v.arm.(*[]float64)
+		arm, _ = v.Arm.(*[]float64)
 	}
 	return arm
 }
 
 // NewManyArmsThree returns a union that holds arm, for 10.
 func NewManyArmsThree(arm [3]int32) ManyArms {
-	return ManyArms{Which: 10, arm: &arm}
+	return ManyArms{Which: 10, Arm: &arm}
 }
 
 // Three returns the value for 10, and otherwise nil.
 func (v *ManyArms) Three() (arm *[3]int32) {
 	if v.Which == 10 {
-		arm, _ = v.arm.(*[3]int32)
+		arm, _ = v.Arm.(*[3]int32)
 	}
 	return arm
 }
 
 // NewManyArmsOptional returns a union that holds arm, for 11.
 func NewManyArmsOptional(arm *int32) ManyArms {
-	return ManyArms{Which: 11, arm: &arm}
+	return ManyArms{Which: 11, Arm: &arm}
 }
 
 // Optional returns the value for 11, and otherwise nil.
 func (v *ManyArms) Optional() (arm **int32) {
 	if v.Which == 11 {
-		arm, _ = v.arm.(**int32)
+		arm, _ = v.Arm.(**int32)
 	}
 	return arm
 }
 
 // NewManyArmsNamedOptional returns a union that holds arm, for 12.
 func NewManyArmsNamedOptional(arm *Pair) ManyArms {
-	return ManyArms{Which: 12, arm: &arm}
+	return ManyArms{Which: 12, Arm: &arm}
 }
 
 // NamedOptional returns the value for 12, and otherwise nil.
 func (v *ManyArms) NamedOptional() (arm **Pair) {
 	if v.Which == 12 {
-		arm, _ = v.arm.(**Pair)
+		arm, _ = v.Arm.(**Pair)
 	}
 	return arm
 }
 
 // NewManyArmsEntries returns a union that holds arm, for 13.
 func NewManyArmsEntries(arm []Entry) ManyArms {
-	return ManyArms{Which: 13, arm: &arm}
+	return ManyArms{Which: 13, Arm: &arm}
 }
 
 // Entries returns the value for 13, and otherwise nil.
 func (v *ManyArms) Entries() (arm *[]Entry) {
 	if v.Which == 13 {
-		arm, _ = v.arm.(*[]Entry)
+		arm, _ = v.Arm.(*[]Entry)
 	}
 	return arm
 }
 
 // NewManyArmsInner returns a union that holds arm, for 14.
 func NewManyArmsInner(arm ByEnum) ManyArms {
-	return ManyArms{Which: 14, arm: &arm}
+	return ManyArms{Which: 14, Arm: &arm}
 }
 
 // Inner returns the value for 14, and otherwise nil.
 func (v *ManyArms) Inner() (arm *ByEnum) {
 	if v.Which == 14 {
-		arm, _ = v.arm.(*ByEnum)
+		arm, _ = v.Arm.(*ByEnum)
 	}
 	return arm
 }
 
 // NewManyArmsFlag returns a union that holds arm, for 15.
 func NewManyArmsFlag(arm bool) ManyArms {
-	return ManyArms{Which: 15, arm: &arm}
+	return ManyArms{Which: 15, Arm: &arm}
 }
 
 // Flag returns the value for 15, and otherwise nil.
 func (v *ManyArms) Flag() (arm *bool) {
 	if v.Which == 15 {
-		arm, _ = v.arm.(*bool)
+		arm, _ = v.Arm.(*bool)
 	}
 	return arm
 }
 
 // NewManyArmsTint returns a union that holds arm, for 16.
 func NewManyArmsTint(arm Color) ManyArms {
-	return ManyArms{Which: 16, arm: &arm}
+	return ManyArms{Which: 16, Arm: &arm}
 }
 
 // Tint returns the value for 16, and otherwise nil.
 func (v *ManyArms) Tint() (arm *Color) {
 	if v.Which == 16 {
-		arm, _ = v.arm.(*Color)
+		arm, _ = v.Arm.(*Color)
 	}
 	return arm
 }
 
 // NewManyArmsOther returns a union that holds arm, in the default case.
 func NewManyArmsOther(which int32, arm int64) ManyArms {
-	return ManyArms{Which: which, arm: &arm}
+	return ManyArms{Which: which, Arm: &arm}
 }
 
 // Other returns the value in the default case, and otherwise nil.
@@ -5847,7 +5847,7 @@ func (v *ManyArms) Other() (arm *int64) {
 	switch v.Which {
 	case 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16:
 	default:
-		arm, _ = v.arm.(*int64)
+		arm, _ = v.Arm.(*int64)
 	}
 	return arm
 }
@@ -5862,11 +5862,11 @@ func (v *ManyArms) XDRSize() int {
 	case 2, 3:
 		n += 4
 	case 4:
-		if arm, ok := v.arm.(*string); ok {
+		if arm, _ := v.Arm.(*string); arm != nil {
 			n += xdr.SizeBytes(len(*arm))
 		}
 	case 5:
-		if arm, ok := v.arm.(*[]byte); ok {
+		if arm, _ := v.Arm.(*[]byte); arm != nil {
 			n += xdr.SizeBytes(len(*arm))
 		}
 	case 6:
@@ -5874,31 +5874,31 @@ func (v *ManyArms) XDRSize() int {
 	case 7:
 		n += 8
 	case 8:
-		if arm, ok := v.arm.(*ByteStrings); ok {
+		if arm, _ := v.Arm.(*ByteStrings); arm != nil {
 			n += arm.XDRSize()
 		}
 	case 9:
-		if arm, ok := v.arm.(*[]float64); ok {
+		if arm, _ := v.Arm.(*[]float64); arm != nil {
 			n += 4 + 8*len(*arm)
 		}
 	case 10:
 		n += 12
 	case 11:
-		if arm, ok := v.arm.(**int32); ok {
+		if arm, _ := v.Arm.(**int32); arm != nil {
 			n += 4
 			if *arm != nil {
 				n += 4
 			}
 		}
 	case 12:
-		if arm, ok := v.arm.(**Pair); ok {
+		if arm, _ := v.Arm.(**Pair); arm != nil {
 			n += 4
 			if *arm != nil {
 				n += 8
 			}
 		}
 	case 13:
-		if arm, ok := v.arm.(*[]Entry); ok {
+		if arm, _ := v.Arm.(*[]Entry); arm != nil {
 			n += 4 + 4*len(*arm)
 			for i2 := range *arm {
 				e2 := &(*arm)[i2]
@@ -5906,7 +5906,7 @@ func (v *ManyArms) XDRSize() int {
 			}
 		}
 	case 14:
-		if arm, ok := v.arm.(*ByEnum); ok {
+		if arm, _ := v.Arm.(*ByEnum); arm != nil {
 			n += arm.XDRSize()
 		}
 	case 15:
@@ -5938,7 +5938,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 	switch v.Which {
 	case 0:
 	case 1:
-		arm, _ := v.arm.(*int32)
+		arm, _ := v.Arm.(*int32)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Number")
 		}
@@ -5948,7 +5948,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(b[0:4], uint32(*arm))
 		b = b[4:]
 	case 2, 3:
-		arm, _ := v.arm.(*int32)
+		arm, _ := v.Arm.(*int32)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "SameType")
 		}
@@ -5958,7 +5958,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(b[0:4], uint32(*arm))
 		b = b[4:]
 	case 4:
-		arm, _ := v.arm.(*string)
+		arm, _ := v.Arm.(*string)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Name")
 		}
@@ -5966,7 +5966,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Name")
 		}
 	case 5:
-		arm, _ := v.arm.(*[]byte)
+		arm, _ := v.Arm.(*[]byte)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Data")
 		}
@@ -5974,7 +5974,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Data")
 		}
 	case 6:
-		arm, _ := v.arm.(*[3]byte)
+		arm, _ := v.Arm.(*[3]byte)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Raw")
 		}
@@ -5985,7 +5985,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		clear(b[3:4])
 		b = b[4:]
 	case 7:
-		arm, _ := v.arm.(*Pair)
+		arm, _ := v.Arm.(*Pair)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Fixed")
 		}
@@ -5996,7 +5996,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(b[4:8], uint32(arm.B))
 		b = b[8:]
 	case 8:
-		arm, _ := v.arm.(*ByteStrings)
+		arm, _ := v.Arm.(*ByteStrings)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Variable")
 		}
@@ -6004,7 +6004,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Variable")
 		}
 	case 9:
-		arm, _ := v.arm.(*[]float64)
+		arm, _ := v.Arm.(*[]float64)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Numbers")
 		}
@@ -6012,7 +6012,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Numbers")
 		}
 	case 10:
-		arm, _ := v.arm.(*[3]int32)
+		arm, _ := v.Arm.(*[3]int32)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Three")
 		}
@@ -6024,7 +6024,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(b[8:12], uint32(arm[2]))
 		b = b[12:]
 	case 11:
-		arm, _ := v.arm.(**int32)
+		arm, _ := v.Arm.(**int32)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Optional")
 		}
@@ -6041,7 +6041,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 			b = b[4:]
 		}
 	case 12:
-		arm, _ := v.arm.(**Pair)
+		arm, _ := v.Arm.(**Pair)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "NamedOptional")
 		}
@@ -6059,7 +6059,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 			b = b[8:]
 		}
 	case 13:
-		arm, _ := v.arm.(*[]Entry)
+		arm, _ := v.Arm.(*[]Entry)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Entries")
 		}
@@ -6093,7 +6093,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		specialized.PutBool(b[0:4], false)
 		b = b[4:]
 	case 14:
-		arm, _ := v.arm.(*ByEnum)
+		arm, _ := v.Arm.(*ByEnum)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Inner")
 		}
@@ -6101,7 +6101,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 			return nil, xdr.At(err, "Inner")
 		}
 	case 15:
-		arm, _ := v.arm.(*bool)
+		arm, _ := v.Arm.(*bool)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Flag")
 		}
@@ -6111,7 +6111,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		specialized.PutBool(b[0:4], *arm)
 		b = b[4:]
 	case 16:
-		arm, _ := v.arm.(*Color)
+		arm, _ := v.Arm.(*Color)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Tint")
 		}
@@ -6121,7 +6121,7 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 		binary.BigEndian.PutUint32(b[0:4], uint32(*arm))
 		b = b[4:]
 	default:
-		arm, _ := v.arm.(*int64)
+		arm, _ := v.Arm.(*int64)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Other")
 		}
@@ -6146,10 +6146,10 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	switch v.Which {
 	case 0:
-		v.arm = nil
+		v.Arm = nil
 	case 1:
 		var arm *int32
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Number")
 		}
 		if len(b) < 4 {
@@ -6161,7 +6161,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[4:]
 	case 2, 3:
 		var arm *int32
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "SameType")
 		}
 		if len(b) < 4 {
@@ -6173,7 +6173,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[4:]
 	case 4:
 		var arm *string
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Name")
 		}
 		if b, err = specialized.ConsumeString(b, s, arm, TINY); err != nil {
@@ -6181,7 +6181,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 5:
 		var arm *[]byte
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Data")
 		}
 		if b, err = specialized.ConsumeOpaque(b, s, arm, xdr.Unbounded); err != nil {
@@ -6189,7 +6189,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 6:
 		var arm *[3]byte
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Raw")
 		}
 		if len(b) < 4 {
@@ -6206,7 +6206,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[4:]
 	case 7:
 		var arm *Pair
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 8); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Fixed")
 		}
 		if len(b) < 8 {
@@ -6220,7 +6220,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[8:]
 	case 8:
 		var arm *ByteStrings
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 36); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 36); err != nil {
 			return b, xdr.At(err, "Variable")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
@@ -6228,7 +6228,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 9:
 		var arm *[]float64
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Numbers")
 		}
 		if b, err = specialized.ConsumeArray(b, s, arm, xdr.Unbounded, 8); err != nil {
@@ -6236,7 +6236,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 10:
 		var arm *[3]int32
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 12); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 12); err != nil {
 			return b, xdr.At(err, "Three")
 		}
 		if len(b) < 12 {
@@ -6251,7 +6251,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[12:]
 	case 11:
 		var arm **int32
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Optional")
 		}
 		if b, err = xdr.ConsumeOptional(b, s, arm, 4); err != nil {
@@ -6268,7 +6268,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 12:
 		var arm **Pair
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "NamedOptional")
 		}
 		if b, err = xdr.ConsumeOptional(b, s, arm, 8); err != nil {
@@ -6287,7 +6287,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 13:
 		var arm *[]Entry
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Entries")
 		}
 		for i2 := 0; ; i2++ {
@@ -6339,7 +6339,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 14:
 		var arm *ByEnum
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Inner")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
@@ -6347,7 +6347,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 15:
 		var arm *bool
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Flag")
 		}
 		if len(b) < 4 {
@@ -6364,7 +6364,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[4:]
 	case 16:
 		var arm *Color
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Tint")
 		}
 		if len(b) < 4 {
@@ -6381,7 +6381,7 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[4:]
 	default:
 		var arm *int64
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 8); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Other")
 		}
 		if len(b) < 8 {
@@ -10189,18 +10189,18 @@ func (v *OnlyDefault) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 // Unions that contain themselves by value.
 type Peano struct {
 	More bool
-	arm  any // points to the value of the arm
+	Arm  any // a pointer to the value, or nil for a void arm
 }
 
 // NewPeanoPredecessor returns a union that holds arm, for true.
 func NewPeanoPredecessor(arm Peano) Peano {
-	return Peano{More: true, arm: &arm}
+	return Peano{More: true, Arm: &arm}
 }
 
 // Predecessor returns the value for true, and otherwise nil.
 func (v *Peano) Predecessor() (arm *Peano) {
 	if v.More {
-		arm, _ = v.arm.(*Peano)
+		arm, _ = v.Arm.(*Peano)
 	}
 	return arm
 }
@@ -10214,7 +10214,7 @@ func (v *Peano) sizeXDR(depth *xdr.Depth) int {
 	}
 	n := 4
 	if v.More {
-		if arm, ok := v.arm.(*Peano); ok {
+		if arm, _ := v.Arm.(*Peano); arm != nil {
 			n += arm.sizeXDR(depth)
 		}
 	}
@@ -10247,7 +10247,7 @@ func (v *Peano) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	specialized.PutBool(b[0:4], v.More)
 	b = b[4:]
 	if v.More {
-		arm, _ := v.arm.(*Peano)
+		arm, _ := v.Arm.(*Peano)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Predecessor")
 		}
@@ -10278,14 +10278,14 @@ func (v *Peano) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	if v.More {
 		var arm *Peano
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 4); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Predecessor")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Predecessor")
 		}
 	} else {
-		v.arm = nil
+		v.Arm = nil
 	}
 	s.Leave()
 	return b, nil
@@ -10304,31 +10304,31 @@ func (v *Peano) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // function, and read it with the method for the arm that Kind selects.
 type ConsList struct {
 	Kind int32
-	arm  any // points to the value of the arm
+	Arm  any // a pointer to the value, or nil for a void arm
 }
 
 // NewConsListCell returns a union that holds arm, for 1.
 func NewConsListCell(arm ConsCell) ConsList {
-	return ConsList{Kind: 1, arm: &arm}
+	return ConsList{Kind: 1, Arm: &arm}
 }
 
 // Cell returns the value for 1, and otherwise nil.
 func (v *ConsList) Cell() (arm *ConsCell) {
 	if v.Kind == 1 {
-		arm, _ = v.arm.(*ConsCell)
+		arm, _ = v.Arm.(*ConsCell)
 	}
 	return arm
 }
 
 // NewConsListHalves returns a union that holds arm, for 2.
 func NewConsListHalves(arm [2]ConsList) ConsList {
-	return ConsList{Kind: 2, arm: &arm}
+	return ConsList{Kind: 2, Arm: &arm}
 }
 
 // Halves returns the value for 2, and otherwise nil.
 func (v *ConsList) Halves() (arm *[2]ConsList) {
 	if v.Kind == 2 {
-		arm, _ = v.arm.(*[2]ConsList)
+		arm, _ = v.Arm.(*[2]ConsList)
 	}
 	return arm
 }
@@ -10344,11 +10344,11 @@ func (v *ConsList) sizeXDR(depth *xdr.Depth) int {
 	switch v.Kind {
 	case 0:
 	case 1:
-		if arm, ok := v.arm.(*ConsCell); ok {
+		if arm, _ := v.Arm.(*ConsCell); arm != nil {
 			n += arm.sizeXDR(depth)
 		}
 	case 2:
-		if arm, ok := v.arm.(*[2]ConsList); ok {
+		if arm, _ := v.Arm.(*[2]ConsList); arm != nil {
 			for i2 := range arm {
 				e2 := &arm[i2]
 				n += e2.sizeXDR(depth)
@@ -10386,7 +10386,7 @@ func (v *ConsList) fillXDR(b []byte, depth int) (_ []byte, err error) {
 	switch v.Kind {
 	case 0:
 	case 1:
-		arm, _ := v.arm.(*ConsCell)
+		arm, _ := v.Arm.(*ConsCell)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Cell")
 		}
@@ -10394,7 +10394,7 @@ func (v *ConsList) fillXDR(b []byte, depth int) (_ []byte, err error) {
 			return nil, xdr.At(err, "Cell")
 		}
 	case 2:
-		arm, _ := v.arm.(*[2]ConsList)
+		arm, _ := v.Arm.(*[2]ConsList)
 		if arm == nil {
 			return nil, xdr.At(xdr.ErrArm, "Halves")
 		}
@@ -10425,10 +10425,10 @@ func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	switch v.Kind {
 	case 0:
-		v.arm = nil
+		v.Arm = nil
 	case 1:
 		var arm *ConsCell
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 8); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Cell")
 		}
 		if b, err = arm.ConsumeXDR(b, s); err != nil {
@@ -10436,7 +10436,7 @@ func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	case 2:
 		var arm *[2]ConsList
-		if b, err = xdr.ConsumeArm(b, s, &v.arm, &arm, 8); err != nil {
+		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Halves")
 		}
 		for i2 := range arm {
