@@ -23,14 +23,9 @@ type Value interface {
 func walk(v reflect.Value, visit func(reflect.Value)) {
 	visit(v)
 	switch v.Kind() {
-	case reflect.Interface:
+	case reflect.Interface, reflect.Pointer:
 		if !v.IsNil() {
 			walk(v.Elem(), visit)
-		}
-	case reflect.Pointer:
-		if !v.IsNil() {
-			// A new pointer can be written through even if its field is unexported.
-			walk(reflect.NewAt(v.Type().Elem(), v.UnsafePointer()).Elem(), visit)
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
