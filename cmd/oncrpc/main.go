@@ -55,6 +55,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.callCommand(),
 		a.decodeCommand(),
 		a.encodeCommand(),
+		a.traceCommand(),
 		a.pingCommand(),
 		a.portmapCommand(),
 		a.nfsCommand(),

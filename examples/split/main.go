@@ -4,6 +4,8 @@
 //
 //	split -serve localhost:7070 &
 //	split -stock localhost:7070
+//
+// With -trace, each process writes its calls to a file for "oncrpc trace".
 package main
 
 import (
@@ -13,19 +15,22 @@ import (
 	"fmt"
 	"log"
 	"net"
+	"os"
 
 	"github.com/oncrpc/oncrpc/rpc"
+	"github.com/oncrpc/oncrpc/rpc/chrometrace"
 )
 
 func main() {
 	listen := flag.String("serve", "", "only keep the stock, for shops that call this `address`")
 	remote := flag.String("stock", "", "use the stock at this `address`")
+	trace := flag.String("trace", "", "write a timeline of the calls to this `file`")
 	flag.Parse()
 	ctx := context.Background()
 
 	var stock Stock = newShelves()
 	if *listen != "" {
-		log.Fatal(serve(*listen, stock))
+		log.Fatal(serve(*listen, *trace, stock))
 	}
 	if *remote != "" {
 		conn, err := rpc.Dial(ctx, "tcp", *remote)
@@ -33,6 +38,7 @@ func main() {
 			log.Fatal(err)
 		}
 		defer conn.Close()
+		defer record(*trace, "shop", conn.Attach)()
 		stock = NewStockClient(conn)
 	}
 	if err := trade(ctx, stock); err != nil {
@@ -40,15 +46,35 @@ func main() {
 	}
 }
 
-func serve(address string, stock Stock) error {
+func serve(address, trace string, stock Stock) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return err
 	}
 	fmt.Println("serving on", listener.Addr())
 	var server rpc.Server
+	defer record(trace, "stock", server.Attach)()
 	RegisterStockServer(&server, stock)
 	return server.Serve(listener)
+}
+
+// record writes the calls of a client or server to the named file, if there is one.
+func record(name, process string, attach func(rpc.Probe) func()) (stop func()) {
+	if name == "" {
+		return func() {}
+	}
+	file, err := os.Create(name)
+	if err != nil {
+		log.Fatal(err)
+	}
+	recorder := chrometrace.NewRecorder(file, chrometrace.Options{Process: process})
+	detach := attach(recorder.Probe())
+	return func() {
+		detach()
+		if err := errors.Join(recorder.Close(), file.Close()); err != nil {
+			log.Fatal(err)
+		}
+	}
 }
 
 // trade is the same wherever the stock is.

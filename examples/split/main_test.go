@@ -2,9 +2,14 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
+	"time"
+
+	"github.com/oncrpc/oncrpc/rpc/chrometrace"
 )
 
 // The test binary is also the program.
@@ -23,7 +28,8 @@ func command(t *testing.T, args ...string) *exec.Cmd {
 }
 
 func TestOneProcessOrTwo(t *testing.T) {
-	server := command(t, "-serve", "127.0.0.1:0")
+	shopTrace, stockTrace := filepath.Join(t.TempDir(), "shop.json"), filepath.Join(t.TempDir(), "stock.json")
+	server := command(t, "-serve", "127.0.0.1:0", "-trace", stockTrace)
 	announced, err := server.StdoutPipe()
 	if err == nil {
 		err = server.Start()
@@ -43,9 +49,29 @@ func TestOneProcessOrTwo(t *testing.T) {
 	for _, run := range []struct {
 		args []string
 		want string
-	}{{nil, fresh}, {[]string{"-stock", address}, fresh}, {[]string{"-stock", address}, second}} {
+	}{{nil, fresh}, {[]string{"-stock", address}, fresh}, {[]string{"-stock", address, "-trace", shopTrace}, second}} {
 		if out, err := command(t, run.args...).Output(); err != nil || string(out) != run.want {
 			t.Errorf("split %v: %v\n%s", run.args, err, out)
 		}
 	}
+
+	// The last shop made five calls. The server still runs, and writes them soon.
+	for joined, deadline := 0, time.Now().Add(20*time.Second); joined != 5; time.Sleep(time.Millisecond) {
+		if joined, err = chrometrace.Join(io.Discard, readTrace(t, shopTrace), readTrace(t, stockTrace)); err != nil || time.Now().After(deadline) {
+			t.Fatalf("%d calls are in both traces, %v", joined, err)
+		}
+	}
+}
+
+func readTrace(t *testing.T, name string) *chrometrace.Trace {
+	file, err := os.Open(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	trace, err := chrometrace.Read(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return trace
 }
