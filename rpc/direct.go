@@ -114,9 +114,9 @@ func (c *conn) callHasRoom(head []byte, missing int) bool {
 	if h == nil || s.Authenticators[Flavor(call.Cred.Flavor)] != nil {
 		return false
 	}
-	args := h.usedArgs()
-	defer h.spareArgs.Put(args)
-	return hasRoom(args, missing)
+	r := h.takeArgs()
+	defer h.returnArgs(r, 0)
+	return hasRoom(r.args, missing)
 }
 
 // readArgs decodes the arguments of the call that begins with head, and returns

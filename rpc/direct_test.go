@@ -92,3 +92,18 @@ func TestReuseArgs(t *testing.T) {
 		awaitEmptyBudget(t, s)
 	})
 }
+
+func TestReusedArgsAreRetired(t *testing.T) {
+	s := &Server{ReuseArgs: true}
+	c, uses := connectTo(t, s, "tcp"), map[*blob]int{}
+	echo.Handle(s, func(_ context.Context, b *blob) (*blob, error) { uses[b]++; return nil, nil })
+	args := &blob{make([]byte, 1<<20)}
+	for range 3 * maxReuse >> 20 {
+		must(echo.Call(testContext(t), c, args))
+	}
+	for _, n := range uses {
+		if n > maxReuse>>20 {
+			t.Errorf("one value took %d MiB of calls", n)
+		}
+	}
+}

@@ -14,6 +14,7 @@ type job struct {
 	to     route
 	grant  Grant
 	req    *Request
+	reused *reusedArgs
 	key    cacheKey
 	cached bool // the reply cache has the call as in progress
 
@@ -76,8 +77,8 @@ func (c *conn) serve(msg []byte, from *route) (reading bool) {
 		return c.answer(&j, nil, err)
 	}
 	reading = c.run(&j, args, size)
-	if s.ReuseArgs {
-		h.spareArgs.Put(args)
+	if j.reused != nil {
+		h.returnArgs(j.reused, size)
 	}
 	return reading
 }
@@ -95,7 +96,8 @@ func (c *conn) prepare(j *job, call *header.Call, h *handler) (args any) {
 	j.req.handler = h
 	switch {
 	case c.server.ReuseArgs:
-		return h.usedArgs()
+		j.reused = h.takeArgs()
+		return j.reused.args
 	case args == nil:
 		return h.newArgs()
 	}

@@ -30,12 +30,29 @@ type handler struct {
 	spareArgs sync.Pool // with Server.ReuseArgs
 }
 
-// usedArgs returns the arguments of an earlier call, if there are any.
-func (h *handler) usedArgs() any {
-	if args := h.spareArgs.Get(); args != nil {
-		return args
+// Each slice in a reused value keeps the largest capacity that it has had, and a
+// peer can make a different one grow with each call. So a value is given up once
+// calls of this many bytes have been decoded into it.
+const maxReuse = 64 << 20
+
+// reusedArgs are arguments that serve one call after another.
+type reusedArgs struct {
+	args    any
+	decoded int
+}
+
+func (h *handler) takeArgs() *reusedArgs {
+	if r, ok := h.spareArgs.Get().(*reusedArgs); ok {
+		return r
 	}
-	return h.newArgs()
+	return &reusedArgs{args: h.newArgs()}
+}
+
+// returnArgs takes back arguments that a call of the given size has used.
+func (h *handler) returnArgs(r *reusedArgs, size int) {
+	if r.decoded += size; r.decoded < maxReuse {
+		h.spareArgs.Put(r)
+	}
 }
 
 var noHandlers table
