@@ -2,6 +2,7 @@ package nis
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -20,29 +21,46 @@ import (
 // has arrived. A later failure ends the loop, since servers differ in their order.
 func (c *Client) All(ctx context.Context, mapName string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		args := c.mapRequest(mapName)
-		var s *entryStream
-		err := c.failOver(ctx, func(patience context.Context, b *binding) error {
-			err := b.request(patience, false, func(client *rpc.Client) (err error) {
-				s, err = openEntries(ctx, patience, client, args, c.options.Timeout)
-				return err
-			})
-			if err == nil {
-				b.users.Add(1)
-				s.done = b.users.Done
-			}
+		if err := c.stream(ctx, mapName, func(r *yp.EntryReply) bool { return yield(c.entry(r), nil) }); err != nil {
+			yield(Entry{}, err)
+		}
+	}
+}
+
+// Each is like [Client.All] without an allocation for each entry: key and value are
+// valid only until f returns. It stops at f's first error, and returns that.
+func (c *Client) Each(ctx context.Context, mapName string, f func(key, value []byte) error) (err error) {
+	streamErr := c.stream(ctx, mapName, func(r *yp.EntryReply) bool {
+		err = f(c.trim(r.Key), c.trim(r.Value))
+		return err == nil
+	})
+	return cmp.Or(streamErr, err)
+}
+
+func (c *Client) stream(ctx context.Context, mapName string, yield func(*yp.EntryReply) bool) error {
+	args := c.mapRequest(mapName)
+	var s *entryStream
+	err := c.failOver(ctx, func(patience context.Context, b *binding) error {
+		err := b.request(patience, false, func(client *rpc.Client) (err error) {
+			s, err = openEntries(ctx, patience, client, args, c.options.Timeout)
 			return err
 		})
 		if err == nil {
-			defer s.close()
-			for err == nil && s.item.More && yield(c.entry(&s.item.Entry), nil) {
-				err = s.next()
-			}
+			b.users.Add(1)
+			s.done = b.users.Done
 		}
-		if err != nil {
-			yield(Entry{}, mapError("read", args, err))
+		return err
+	})
+	if err == nil {
+		defer s.close()
+		for err == nil && s.item.More && yield(&s.item.Entry) {
+			err = s.next()
 		}
 	}
+	if err != nil {
+		return mapError("read", args, err)
+	}
+	return nil
 }
 
 // An entryStream decodes the reply to ALL.

@@ -42,6 +42,27 @@ func TestAllAgreesWithYPCat(t *testing.T) {
 	})
 }
 
+func TestEach(t *testing.T) {
+	served(t, func() {
+		const entries = 20_000
+		addMap(t, "big", string(testnet.NumberedEntries(entries)))
+		c := dial(t, nis.Dialer{}, host)
+		var count int
+		allocs := testing.AllocsPerRun(1, func() {
+			count = 0
+			testnet.Check(t, c.Each(t.Context(), "big", func(_, _ []byte) error { count++; return nil }))
+		})
+		if count != entries || allocs > entries/10 {
+			t.Errorf("%d entries took %v allocations", count, allocs)
+		}
+		count = 0
+		err := c.Each(t.Context(), "big", func(_, _ []byte) error { count++; return io.ErrClosedPipe })
+		if err != io.ErrClosedPipe || count != 1 {
+			t.Errorf("after f's error, Each made %d calls and returned %v", count, err)
+		}
+	})
+}
+
 // addHugeMap adds a map that exceeds any record and any socket buffer.
 func addHugeMap(t *testing.T) (entries int) {
 	var lines strings.Builder

@@ -1,10 +1,10 @@
 package nis
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/oncrpc/oncrpc/nis/yp"
 	"github.com/oncrpc/oncrpc/rpc"
@@ -124,14 +124,18 @@ func mapError(what string, args *yp.MapRequest, err error) error {
 }
 
 func (c *Client) entry(r *yp.EntryReply) Entry {
-	key := c.trim(r.Key)
-	both := string(key) + string(c.trim(r.Value)) // one allocation
+	key, value := c.trim(r.Key), c.trim(r.Value)
+	var b strings.Builder // one allocation for both
+	b.Grow(len(key) + len(value))
+	b.Write(key)
+	b.Write(value)
+	both := b.String()
 	return Entry{Key: both[:len(key)], Value: both[len(key):], Terminated: len(key) < len(r.Key)}
 }
 
 func (c *Client) trim(b []byte) []byte {
-	if c.options.KeepNUL {
-		return b
+	if last := len(b) - 1; last >= 0 && b[last] == 0 && !c.options.KeepNUL {
+		return b[:last]
 	}
-	return bytes.TrimSuffix(b, []byte{0})
+	return b
 }

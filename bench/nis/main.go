@@ -7,8 +7,10 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -16,24 +18,46 @@ import (
 	"time"
 
 	"github.com/oncrpc/oncrpc/internal/testnet"
+	"github.com/oncrpc/oncrpc/nis/yp"
+	"github.com/oncrpc/oncrpc/portmap"
 )
 
 var (
 	command = flag.String("oncrpc", "oncrpc", "the `path` of the oncrpc command")
 	entries = flag.Int("entries", 200_000, "entries in the map")
 	samples = flag.Int("samples", 11, "runs of each program")
+	drain   = flag.Bool("drain", false, "only receive the map, without decoding it (used internally)")
 )
 
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	err := testnet.Enter()
-	if err == nil {
+	var err error
+	if *drain {
+		err = receive()
+	} else if err = testnet.Enter(); err == nil {
 		err = compare()
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+// receive takes the map as fast as the server can send it, which is the floor.
+func receive() error {
+	ctx := context.Background()
+	client, err := portmap.Dial(ctx, "tcp", "127.0.0.1", yp.YPPROG, yp.YPVERS)
+	if err != nil {
+		return err
+	}
+	reply, err := yp.YpversAll.Stream(ctx, client, &yp.MapRequest{Domain: testnet.NISDomain, Map: "big"})
+	for buf := make([]byte, 64<<10); err == nil; {
+		_, err = reply.Read(buf)
+	}
+	if err == io.EOF {
+		return nil
+	}
+	return err
 }
 
 type program struct {
@@ -56,6 +80,7 @@ func compare() error {
 	programs := []*program{
 		{name: "ypcat", args: []string{"ypcat", "-k", "-h", "127.0.0.1", "-d", testnet.NISDomain, "big"}},
 		{name: "oncrpc nis cat", args: []string{*command, "nis", "cat", "-k", "-s", "127.0.0.1", "-d", testnet.NISDomain, "big"}},
+		{name: "server alone", args: []string{"/proc/self/exe", "-drain"}},
 	}
 	var want []byte
 	for round := range *samples {
@@ -68,7 +93,7 @@ func compare() error {
 			if want == nil {
 				want = got
 			}
-			if len(got) != len(lines) || !bytes.Equal(got, want) {
+			if p != programs[2] && (len(got) != len(lines) || !bytes.Equal(got, want)) {
 				return fmt.Errorf("%s printed a different map", p.name)
 			}
 		}

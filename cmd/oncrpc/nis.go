@@ -154,7 +154,7 @@ func (n *nisApp) match(ctx context.Context, args []string) error {
 	for _, key := range keys {
 		value, err := n.client.Match(ctx, mapName, key)
 		if err == nil {
-			err = n.printEntry(key, value)
+			err = n.printEntry([]byte(key), []byte(value))
 		}
 		if err != nil {
 			return err
@@ -164,15 +164,7 @@ func (n *nisApp) match(ctx context.Context, args []string) error {
 }
 
 func (n *nisApp) cat(ctx context.Context, args []string) error {
-	for entry, err := range n.client.All(ctx, args[0]) {
-		if err == nil {
-			err = n.printEntry(entry.Key, entry.Value)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return n.client.Each(ctx, args[0], n.printEntry)
 }
 
 // An entryRow is one entry of a map.
@@ -184,18 +176,18 @@ type entryRow struct {
 }
 
 // printEntry prints the bytes as they are, except on a terminal.
-func (n *nisApp) printEntry(key, value string) error {
+func (n *nisApp) printEntry(key, value []byte) error {
 	if n.json {
+		key, value := string(key), string(value)
 		return n.printJSON(entryRow{key, value, unlessUTF8(key), unlessUTF8(value)})
 	}
 	if n.escape {
-		key, value = printable(key), printableText(value, "\t")
+		key, value = []byte(printable(string(key))), []byte(printableText(string(value), "\t"))
 	}
-	// After a failure, every write fails.
-	if n.keys && key != "" {
-		_, _ = n.out.WriteString(key)
-		_ = n.out.WriteByte(' ')
+	line := n.out.AvailableBuffer()
+	if n.keys && len(key) > 0 {
+		line = append(append(line, key...), ' ')
 	}
-	_, _ = n.out.WriteString(value)
-	return n.out.WriteByte('\n')
+	_, err := n.out.Write(append(append(line, value...), '\n'))
+	return err
 }
