@@ -151,7 +151,7 @@ func TestNFSTimeoutIsForSilence(t *testing.T) {
 		shell(t, localDir, "cmp big "+exportDir+"/big")
 		wantPattern(t, shown, `(?s)\r\[#* +\] +\d\d?% .*\r\[#+\] 100%  2\.9M/2\.9M [^\r]*\n$`)
 		for line := range strings.SplitSeq(strings.Trim(shown, "\r\n"), "\r") {
-			if len(line) != 59 {
+			if len(line) != 57 {
 				t.Errorf("%q does not fit the terminal", line)
 			}
 		}
@@ -178,7 +178,7 @@ func TestNFSCopyAcrossRestart(t *testing.T) {
 
 func TestProgressLine(t *testing.T) {
 	half, all := amount{50 << 20, 5}, &amount{100 << 20, 10}
-	wantText(t, "half", progressLine(half, all, 10*time.Second, 60), "[#####     ]  50%   50M/100M   5/10 files  5.0M/s  0:10 left")
-	wantText(t, "narrow", progressLine(half, all, 10*time.Second, 15), " 50%   50M/100M")
-	wantText(t, "no total", progressLine(half, nil, 10*time.Second, 24), "50M in 5 files  5.0M/s  ")
+	wantText(t, "half", progressLine(half, all, 10*time.Second, false, 60), "[#####     ]  50%   50M/100M   5/10 files  5.0M/s  0:10 left")
+	wantText(t, "narrow", progressLine(half, all, 10*time.Second, false, 15), " 50%   50M/100M")
+	wantText(t, "no total", progressLine(half, nil, 10*time.Second, false, 24), "50M in 5 files  5.0M/s  ")
 }

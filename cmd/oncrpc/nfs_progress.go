@@ -44,17 +44,17 @@ func (p *progressBar) start(ctx context.Context, terminal *os.File, c *fscopy.Co
 	} else {
 		measure()
 	}
-	draw := func() {
+	draw := func(ended bool) {
 		width, _, err := term.GetSize(int(terminal.Fd()))
 		if err != nil || width <= 0 {
 			width = 80
 		}
-		// The last column would wrap on some terminals.
-		p.show(progressLine(amount{c.Bytes.Load(), c.Files.Load()}, total.Load(), time.Since(began), width-1))
+		width = max(width-len("^C "), 1) // the echo of Ctrl-C must not wrap the line
+		p.show(progressLine(amount{c.Bytes.Load(), c.Files.Load()}, total.Load(), time.Since(began), ended, width))
 	}
 	go func() {
 		defer close(stopped)
-		for tick := time.Tick(redrawEvery); ; draw() {
+		for tick := time.Tick(redrawEvery); ; draw(false) {
 			select {
 			case <-tick:
 			case <-ctx.Done():
@@ -65,7 +65,7 @@ func (p *progressBar) start(ctx context.Context, terminal *os.File, c *fscopy.Co
 	return func() {
 		cancel()
 		if <-stopped; p.line != "" {
-			draw()
+			draw(true)
 			fmt.Fprintln(terminal)
 		}
 	}
@@ -90,7 +90,7 @@ func (p *progressBar) above(print func()) {
 }
 
 // progressLine returns a line of exactly that width. total is nil while unknown.
-func progressLine(done amount, total *amount, elapsed time.Duration, width int) string {
+func progressLine(done amount, total *amount, elapsed time.Duration, ended bool, width int) string {
 	size, files := humanSize(uint64(done.bytes)), fmt.Sprint(done.files)
 	rate := humanSize(uint64(float64(done.bytes)/max(elapsed.Seconds(), 0.001))) + "/s"
 	fit := func(line string) string { return fmt.Sprintf("%-*.*s", width, width, line) }
@@ -102,7 +102,7 @@ func progressLine(done amount, total *amount, elapsed time.Duration, width int) 
 	work := func(a amount) float64 { return float64(a.bytes) + float64(a.files)*fileWeight }
 	share := min(work(done)/work(*total), 1)
 	clock := "-:--"
-	if share == 1 {
+	if ended {
 		clock = minutes(elapsed.Seconds())
 	} else if share > 0 {
 		clock = minutes(elapsed.Seconds()*(1-share)/share) + " left"
