@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -48,11 +49,11 @@ func TestEach(t *testing.T) {
 		addMap(t, "big", string(testnet.NumberedEntries(entries)))
 		c := dial(t, nis.Dialer{}, host)
 		var count int
-		allocs := testing.AllocsPerRun(1, func() {
-			count = 0
-			testnet.Check(t, c.Each(t.Context(), "big", func(_, _ []byte) error { count++; return nil }))
-		})
-		if count != entries || allocs > entries/10 {
+		var before, after runtime.MemStats // this process runs no other test
+		runtime.ReadMemStats(&before)
+		testnet.Check(t, c.Each(t.Context(), "big", func(_, _ []byte) error { count++; return nil }))
+		runtime.ReadMemStats(&after)
+		if allocs := after.Mallocs - before.Mallocs; count != entries || allocs > entries/10 {
 			t.Errorf("%d entries took %v allocations", count, allocs)
 		}
 		count = 0

@@ -158,3 +158,15 @@ func TestReservedPort(t *testing.T) {
 		wantError(t, <-unprivileged, nis.ErrNoMap, "reserved port")
 	})
 }
+
+func TestOutsideSecurenets(t *testing.T) {
+	isolated(t, func(*testnet.Daemon) {
+		const securenets = testnet.Dir + "/securenets"
+		testnet.Check(t, os.WriteFile(securenets, []byte("255.255.255.255 "+host+"\n"), 0o644))
+		testnet.Check(t, unix.Mount(securenets, "/etc/ypserv.securenets", "", unix.MS_BIND, ""))
+		ypserv(t, 0)
+		_, err := nis.Dial(t.Context(), domain, "::1")
+		wantError(t, err, nis.ErrNoDomain, "refuses this machine")
+		wantServer(t, dial(t, nis.Dialer{}, "::1", host), host)
+	})
+}
