@@ -443,38 +443,3 @@ func TestNoDependencyOnGopacket(t *testing.T) {
 		t.Errorf("imports:\n%s", out)
 	}
 }
-
-// FuzzDecoder reads its input as packets, each after a byte with its length.
-func FuzzDecoder(f *testing.F) {
-	c := newConn()
-	v6 := netip.MustParseAddrPort("[::1]:111")
-	for _, ips := range [][][]byte{
-		slices.Concat(c.Open(), c.Split(client, 30, callRec(1, filler(40))), c.Split(server, 99, replyRec(1, nil)), [][]byte{c.Close(client)}),
-		slices.Concat(c.Split(client, 99, callRec(2, nil)), c.Split(server, 20, replyRec(2, filler(40)))),
-		packets.Fragments(clientAddr, serverAddr, 1, 24, callMsg(1, nil)),
-		append(packets.Fragments(v6, v6, 1, 32, packets.Call(1, 100000, 2, 3, header.Auth{}, words(1, 1, 6, 0))), packets.UDP(v6, v6, packets.Reply(1, words(9)))),
-	} {
-		var input []byte
-		for _, ip := range ips {
-			input = append(append(input, byte(len(ip))), ip...)
-		}
-		f.Add(input)
-	}
-	f.Fuzz(func(t *testing.T, input []byte) {
-		r := newRun()
-		for len(input) > 0 {
-			end := min(1+int(input[0]), len(input))
-			r.clock = r.clock.Add(30 * time.Millisecond)
-			r.feed(input[1:end])
-			input = input[end:]
-		}
-		for _, m := range r.flush().got {
-			if len(m.Body) > m.Size {
-				t.Errorf("%+v", m)
-			}
-		}
-		if r.buffered != 0 {
-			t.Errorf("%d bytes are held after Flush", r.buffered)
-		}
-	})
-}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -39,22 +40,25 @@ func compare(messages int) error {
 		return err
 	}
 	for _, command := range []string{"oncrpc dump", "oncrpc dump --json", "oncrpc dump --stats", "tshark -n -Y rpc -r"} {
-		if err := measure(command, file); err != nil {
-			return fmt.Errorf("%s: %w", command, err)
+		var lines lineCounter
+		if err := measure(command, file, "to the null device", nil); err != nil {
+			return err
 		}
+		if err := measure(command, file, "into a pipe", &lines); err != nil {
+			return err
+		}
+		fmt.Printf("%-20s printed %d lines\n", command, lines)
 	}
 	return nil
 }
 
-// measure runs a command, and counts its lines to show that it did the work.
-func measure(command, file string) error {
+func measure(command, file, where string, out io.Writer) error {
 	report := file + ".time"
 	args := append([]string{"-o", report, "-f", "%U %S %e %M"}, strings.Fields(command)...)
 	cmd := exec.Command("time", append(args, file)...)
-	var lines lineCounter
-	cmd.Stdout, cmd.Stderr = &lines, os.Stderr
+	cmd.Stdout, cmd.Stderr = out, os.Stderr
 	if err := cmd.Run(); err != nil {
-		return err
+		return fmt.Errorf("%s: %w", command, err)
 	}
 	text, err := os.ReadFile(report)
 	if err != nil {
@@ -64,7 +68,7 @@ func measure(command, file string) error {
 	if _, err := fmt.Sscan(string(text), &user, &system, &elapsed, &kib); err != nil {
 		return err
 	}
-	fmt.Printf("%-22s %7.2f s CPU %7.2f s elapsed %6.0f MiB %9d lines\n", command, user+system, elapsed, kib/1024, lines)
+	fmt.Printf("%-20s %-18s %6.2f s elapsed %6.2f s CPU %5.0f MiB\n", command, where, elapsed, user+system, kib/1024)
 	return nil
 }
 

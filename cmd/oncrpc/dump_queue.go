@@ -30,6 +30,7 @@ type batch struct {
 }
 
 func newPrintQueue(out io.Writer, model linePrinter) *printQueue {
+	widenPipe(out)
 	q := &printQueue{out: out}
 	for i := range q.batches {
 		q.batches[i].linePrinter = model
