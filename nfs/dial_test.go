@@ -208,3 +208,10 @@ func TestContexts(t *testing.T) {
 	wantError(t, f.Close(), context.Canceled)
 	wantError(t, errOf(nfs.Dial(ctx, r.url())), context.Canceled)
 }
+
+func TestMountAnswersButNFSDoesNot(t *testing.T) {
+	r := newRelay(t)
+	url := fmt.Sprintf("nfs://127.0.0.1%s?nfsport=1&mountport=%d", r.dir, r.port)
+	wantMessage(t, errOf(nfs.Dial(t.Context(), url)), "refused")
+	wantCalls(t, r, map[string]int{"EXPORT": 1, "MNT": 1, "UMNT": 1})
+}

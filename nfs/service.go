@@ -58,7 +58,10 @@ func (d *Dialer) dialService(ctx context.Context, u *location, prog uint32, port
 		s.reserved.Store(false)
 		return fromAnyPort(ctx, "tcp", addr)
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // credential returns the identity to claim. Another one than the process's own
