@@ -122,6 +122,10 @@ func (f *FS) Rename(oldname, newname string) error {
 		case from.name == "":
 			return syscall.EBUSY
 		}
+		// Other clients must not find less under the new name than has been written.
+		if _, err := f.files.settle(f.ctx, from.file.id()); err != nil {
+			return err
+		}
 		f.listings.finish(from.dir)
 		err = f.proto.rename(f.ctx, from, to)
 		if err == syscall.EISDIR || err == syscall.ENOTEMPTY {

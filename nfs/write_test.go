@@ -215,6 +215,25 @@ func TestClosingTheFSSyncsItsFiles(t *testing.T) {
 	check(t, f.Close())
 }
 
+func TestRenameSendsWhatWasWritten(t *testing.T) {
+	fsys, dir := mounted(t)
+	f := get(fsys.Create("draft"))(t)
+	get(f.WriteString("whole"))(t)
+	check(t, fsys.Rename("draft", "final"))
+	wantStored(t, dir, "final", []byte("whole"))
+	check(t, f.Close())
+}
+
+func TestContextThatCannotBeCompared(t *testing.T) {
+	type tagged struct {
+		context.Context
+		tags []string
+	}
+	fsys, dir := mounted(t)
+	check(t, fsys.WithContext(tagged{t.Context(), nil}).WriteFile("f", []byte("data"), 0o666))
+	wantStored(t, dir, "f", []byte("data"))
+}
+
 func TestConcurrentUse(t *testing.T) {
 	fsys, dir := mounted(t)
 	const workers, part = 8, 1<<20 + 11

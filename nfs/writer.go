@@ -316,7 +316,7 @@ func (w *writer) sync(ctx context.Context) error {
 	if w.filling != nil {
 		// A chunk that is alone goes out stable, which saves the COMMIT.
 		alone := len(w.sent) == 0
-		if c := w.takeFilling(); alone && ctx == w.ctx {
+		if c := w.takeFilling(); alone && ctx.Done() == w.ctx.Done() {
 			w.mu.Unlock()
 			w.send(c, true)
 			w.mu.Lock()
