@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -47,7 +48,8 @@ type Client struct {
 	life context.Context // ends with Close
 	stop context.CancelFunc
 
-	rebinding chan struct{} // a lock that can be awaited with a context
+	rebinding chan struct{}         // a lock that can be awaited with a context
+	noServer  atomic.Pointer[error] // from the latest search that tried every source
 
 	mu        sync.Mutex
 	bound     *binding // nil after a failure

@@ -76,6 +76,7 @@ func (c *Client) acquire(ctx context.Context) (*binding, error) {
 	if b, _ := c.current(); b != nil {
 		return b, nil
 	}
+	before := c.noServer.Load()
 	select {
 	case c.rebinding <- struct{}{}:
 		defer func() { <-c.rebinding }()
@@ -86,8 +87,16 @@ func (c *Client) acquire(ctx context.Context) (*binding, error) {
 	if b != nil {
 		return b, nil
 	}
+	// Callers share the failure of a search that they waited for. If each made its
+	// own in turn, the last would wait for all those timeouts.
+	if failed := c.noServer.Load(); failed != before {
+		return nil, *failed
+	}
 	b, err := c.race(ctx, preferred)
 	if err != nil {
+		if deadline, ok := ctx.Deadline(); ctx.Err() == nil && (!ok || time.Now().Before(deadline)) {
+			c.noServer.Store(&err)
+		}
 		return nil, err
 	}
 	c.mu.Lock()

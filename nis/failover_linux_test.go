@@ -2,9 +2,11 @@ package nis_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -169,4 +171,30 @@ func TestOutsideSecurenets(t *testing.T) {
 		wantError(t, err, nis.ErrNoDomain, "refuses this machine")
 		wantServer(t, dial(t, nis.Dialer{}, "::1", host), host)
 	})
+}
+
+func TestCallersShareAFailedSearch(t *testing.T) {
+	s, address := fake(t)
+	c := dial(t, nis.Dialer{Timeout: time.Second, Nicknames: map[string]string{}}, address)
+	var searches atomic.Int32
+	yp.YpversDomain.Handle(s, func(context.Context, *yp.DomainName) (*bool, error) {
+		searches.Add(1)
+		return nil, rpc.ErrNoReply
+	})
+	const callers = 20
+	var calls sync.WaitGroup
+	for range callers {
+		calls.Go(func() {
+			if _, err := c.Match(t.Context(), "passwd", "bob"); !errors.Is(err, os.ErrDeadlineExceeded) {
+				t.Errorf("got error %v, want a timeout", err)
+			}
+		})
+	}
+	calls.Wait()
+	if n := searches.Load(); n > callers/2 {
+		t.Errorf("%d callers made %d searches, one after the other", callers, n)
+	}
+	yp.YpversDomain.Handle(s, always[yp.DomainName](new(true)))
+	yp.YpversMatch.Handle(s, always[yp.KeyRequest](&yp.ValueReply{Stat: yp.YP_TRUE, Value: []byte(bob)}))
+	wantMatch(t, c, "passwd", "bob", bob)
 }
