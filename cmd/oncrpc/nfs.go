@@ -83,11 +83,12 @@ func (a *app) eachURL(work func(a *app, f *remoteFile) error) func(*cobra.Comman
 		}
 		ctx := cmd.Context()
 		a, out := a.buffered()
+		mounts := a.newMounts()
+		defer mounts.close()
 		for _, arg := range args {
-			f, err := a.mount(ctx, ctx, arg)
+			f, err := mounts.open(ctx, arg)
 			if err == nil {
 				err = work(a, f)
-				f.fsys.Close() // nothing is unwritten, and unmounting is a courtesy
 			}
 			if err := cmp.Or(ctx.Err(), out.Flush()); err != nil {
 				return err
@@ -145,10 +146,12 @@ func (f *remoteFile) lstat() (fs.FileInfo, error) {
 }
 
 // export identifies the export that holds the file.
-func (f *remoteFile) export() string {
+func (f *remoteFile) export() string { return strings.ToLower(f.url.Host) + f.exportDir() }
+
+func (f *remoteFile) exportDir() string {
 	dir := path.Join("/", f.url.Path)
 	if f.name != "." {
 		dir = strings.TrimSuffix(dir, f.name)
 	}
-	return strings.ToLower(f.url.Host) + path.Clean(dir)
+	return path.Clean(dir)
 }

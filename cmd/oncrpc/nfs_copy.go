@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"sync"
@@ -66,22 +67,32 @@ func (c *copyCommand) run(ctx context.Context, args []string) error {
 		c.copier.Recursive, c.copier.Preserve = true, true
 	}
 
-	places := make([]fscopy.Place, len(args))
-	for i, arg := range args {
-		if places[i] = fscopy.Local(arg); isURL(arg) {
-			life := ctx
-			if i == len(args)-1 {
-				life = context.WithoutCancel(ctx) // unfinished files must be removed
-			}
-			f, err := c.mount(ctx, life, arg)
-			if err != nil {
-				return err
-			}
-			defer f.fsys.Close() // Copy has closed every file, and checked that
-			places[i] = fscopy.Remote(f.url, f.fsys, f.name)
+	last := args[len(args)-1]
+	dst := fscopy.Local(last)
+	if isURL(last) {
+		f, err := c.mount(ctx, context.WithoutCancel(ctx), last) // unfinished files must be removed
+		if err != nil {
+			return err
+		}
+		defer f.fsys.Close() // Copy has closed every file, and checked that
+		dst = fscopy.Remote(f.url, f.fsys, f.name)
+	}
+	mounts := c.newMounts()
+	defer mounts.close()
+	sources := make([]fscopy.Place, len(args)-1)
+	for i, arg := range args[:len(sources)] {
+		if sources[i] = fscopy.Local(arg); !isURL(arg) {
+			continue
+		}
+		switch f, err := mounts.open(ctx, arg); {
+		case err == nil:
+			sources[i] = fscopy.Remote(f.url, f.fsys, f.name)
+		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission):
+			sources[i] = fscopy.Unreadable(err)
+		default:
+			return err
 		}
 	}
-	sources, dst := places[:len(places)-1], places[len(places)-1]
 
 	var bar progressBar
 	if !c.quiet && isTerminal(c.stderr) {

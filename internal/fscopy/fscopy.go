@@ -37,7 +37,11 @@ type Place struct {
 	label   string // for messages
 	base    string // the name of its copy in a directory; "." stands for its contents
 	dirOnly bool   // it ends in a slash
+	err     error  // why it cannot be reached
 }
+
+// Unreadable returns a source whose copy fails with err, while the others go on.
+func Unreadable(err error) Place { return Place{err: err} }
 
 // A Copier carries out one copy. Its fields match the flags of cp.
 type Copier struct {
@@ -92,6 +96,9 @@ func (c *Copier) Copy(ctx context.Context, sources []Place, dst Place) error {
 
 // stat describes a source. Only a recursive copy keeps its symbolic links.
 func (c *Copier) stat(src Place) (fs.FileInfo, error) {
+	if src.err != nil {
+		return nil, src.err
+	}
 	stat := src.tree.Stat
 	if c.Recursive && !src.dirOnly {
 		stat = src.tree.Lstat
