@@ -44,7 +44,8 @@ func Feed(d *capture.Decoder, p gopacket.Packet) {
 // before the error is returned.
 func ReadFile(d *capture.Decoder, r io.Reader) error {
 	defer d.Flush()
-	source, link, err := open(r)
+	var in guard
+	source, link, err := open(r, &in)
 	if err != nil {
 		return err
 	}
@@ -52,6 +53,9 @@ func ReadFile(d *capture.Decoder, r io.Reader) error {
 	var unsupported error
 	for n := 1; ; n++ {
 		data, info, err := read(source)
+		if in.taken = 0; err == io.EOF && in.err != nil {
+			err = in.err
+		}
 		switch {
 		case err == io.EOF && info.CaptureLength == 0:
 			return unsupported
@@ -70,17 +74,37 @@ func ReadFile(d *capture.Decoder, r io.Reader) error {
 	}
 }
 
-func open(r io.Reader) (source gopacket.ZeroCopyPacketDataSource, link layers.LinkType, err error) {
+// maxPacket bounds what is read from one packet to the next, which pcapgo keeps
+// in memory if a damaged length says so.
+const maxPacket = 32 << 20
+
+// A guard is the unzipped file on its way to pcapgo.
+type guard struct {
+	r     io.Reader
+	taken int   // since the last packet
+	err   error // between pcapng blocks, pcapgo reports an unexpected end as io.EOF
+}
+
+func (g *guard) Read(p []byte) (n int, err error) {
+	if g.taken > maxPacket {
+		return 0, fmt.Errorf("damaged capture: a length is over the limit of %d MiB", maxPacket>>20)
+	}
+	n, g.err = g.r.Read(p)
+	g.taken += n
+	return n, g.err
+}
+
+func open(r io.Reader, g *guard) (source gopacket.ZeroCopyPacketDataSource, link layers.LinkType, err error) {
 	const bufferSize, gzipMagic, ngMagic = 256 << 10, "\x1f\x8b", "\n\r\r\n"
 	defer survive(&err)
-	in := bufio.NewReaderSize(r, bufferSize)
-	if magic, _ := in.Peek(2); string(magic) == gzipMagic {
-		plain, err := gzip.NewReader(in)
-		if err != nil {
+	raw := bufio.NewReader(r) // large reads pass it by
+	g.r = raw
+	if magic, _ := raw.Peek(2); string(magic) == gzipMagic {
+		if g.r, err = gzip.NewReader(bufio.NewReaderSize(raw, bufferSize)); err != nil {
 			return nil, 0, err
 		}
-		in = bufio.NewReaderSize(plain, bufferSize)
 	}
+	in := bufio.NewReaderSize(g, bufferSize)
 	switch magic, err := in.Peek(4); {
 	case err == io.EOF:
 		return nil, 0, fmt.Errorf("%w: it has %d bytes", ErrFormat, len(magic))

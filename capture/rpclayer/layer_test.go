@@ -94,8 +94,25 @@ func TestReadFile(t *testing.T) {
 			t.Errorf("%s: %d messages, %v; want %d, %q", name, n, err, c.messages, c.err)
 		}
 	}
-	if n, err := countMessages(gzipped(two)[:len(gzipped(two))-4]); n != 2 || !errors.Is(err, io.ErrUnexpectedEOF) {
-		t.Errorf("unfinished gzip: %d messages, %v", n, err)
+	for _, file := range [][]byte{gzipped(two), gzipped(pcapngFile(t))} {
+		if n, err := countMessages(file[:len(file)-4]); n != 2 || !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Errorf("unfinished gzip: %d messages, %v", n, err)
+		}
+		for size := range len(file) {
+			if n, err := countMessages(file[:size]); err == nil {
+				t.Errorf("gzip cut to %d bytes: %d messages and no error", size, n)
+			}
+		}
+	}
+}
+
+func TestDamagedLengthIsNotFollowed(t *testing.T) {
+	file := pcapngFile(t)
+	const lengths = 8 // the captured and the original one precede the packet
+	copy(file[bytes.LastIndex(file, lookupPacket)-lengths:], "\x70\x00\x00\x70\x70\x00\x00\x70")
+	n, err := countMessages(append(file, make([]byte, 34<<20)...))
+	if n != 1 || err == nil || !strings.Contains(err.Error(), "packet 2: damaged capture: a length is over the limit") {
+		t.Errorf("%d messages, %v", n, err)
 	}
 }
 
