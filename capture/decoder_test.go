@@ -133,6 +133,17 @@ func TestPairing(t *testing.T) {
 	}
 }
 
+func TestReusedXIDIsANewCall(t *testing.T) {
+	r := newRun()
+	for _, arg := range []uint32{10, 20} {
+		r.udp(clientAddr, serverAddr, callMsg(1, words(arg))).udp(serverAddr, clientAddr, packets.Reply(1, nil))
+	}
+	r.want(t, "call 1 +4, reply 1 +0, call 1 +4, reply 1 +0")
+	if got := r.got[3].Latency; got != time.Millisecond {
+		t.Errorf("the second call took %v", got)
+	}
+}
+
 func TestReplyFromAnotherAddress(t *testing.T) {
 	everyone := netip.MustParseAddrPort("192.0.2.255:111")
 	newRun().udp(clientAddr, everyone, callMsg(1, nil)).udp(serverAddr, clientAddr, packets.Reply(1, nil)).want(t, "call 1 +0, reply 1 +0")

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"hash/maphash"
 	"net/netip"
 	"strings"
 	"time"
@@ -32,6 +33,7 @@ type call struct {
 	service
 	proc       uint32
 	size       int
+	digest     uint32 // of the arguments, or 0 if they cannot be compared
 	sent       time.Time
 	protection Protection
 	answered   bool
@@ -40,7 +42,18 @@ type call struct {
 }
 
 func (c *call) repeats(earlier *call) bool {
-	return earlier != nil && c.service == earlier.service && c.proc == earlier.proc && c.size == earlier.size
+	return earlier != nil && c.service == earlier.service && c.proc == earlier.proc && c.size == earlier.size &&
+		(c.digest == earlier.digest || c.digest == 0 || earlier.digest == 0)
+}
+
+// digest tells a retransmission from a new call that reuses an XID. A call that
+// is sent again is encrypted anew, and may be cut at another place.
+func digest(m *Message) uint32 {
+	const enough = 256
+	if m.Truncated || m.Protection > Integrity {
+		return 0
+	}
+	return uint32(maphash.Bytes(seed, m.Body[:min(len(m.Body), enough)]))
 }
 
 // calls keeps answered calls apart, so that a flood of quick ones does not push
@@ -68,7 +81,7 @@ func (cs *calls) awaits(f flow, xid uint32) bool {
 
 func (d *Decoder) call(m *Message, f flow) {
 	cs, key := &d.calls, callKey{f, m.XID}
-	c := call{service: service{m.Prog, m.Vers}, proc: m.Proc, size: m.Size, sent: m.Time, protection: m.Protection}
+	c := call{service: service{m.Prog, m.Vers}, proc: m.Proc, size: m.Size, digest: digest(m), sent: m.Time, protection: m.Protection}
 	if m.Prog == rpcb.PMAP_PROG {
 		c.noteQuestion(m)
 	}
