@@ -128,10 +128,12 @@ func TestDecodeAndEncode(t *testing.T) {
 		t.Errorf("typed hex: %+v", o)
 	}
 	for input, message := range map[string]string{
-		"00000001":           "nfs_fh3.data at offset 0: unexpected EOF",
-		"00000000 00":        "at offset 4: trailing bytes: 1",
-		"00000001 ff0000 01": "at offset 5: padding is not zero",
-		"0000000g":           "invalid byte",
+		"00000001":            "nfs_fh3.data at offset 0: unexpected EOF",
+		"00000000 00":         "at offset 4: trailing bytes: 1",
+		"00000001 ff0000 01":  "at offset 5: padding is not zero",
+		"0000000g":            "invalid byte",
+		"0x00000000, 0x0 0x0": `"0x0" is not two hexadecimal digits`,
+		"00000000: 0000":      "looks like an offset",
 	} {
 		if o := piped(t, input, "decode", "--hex", "--strict", "nfs_fh3"); o.status != exitFailure || o.stdout != "" || !strings.Contains(o.stderr, message) {
 			t.Errorf("%s: %+v, want %s", input, o, message)

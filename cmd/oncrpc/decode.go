@@ -81,19 +81,34 @@ turns back into the same value. The types of portmap, MOUNT, NFS and NIS need no
 	return cmd
 }
 
-// fromText undoes --hex or --base64. White space does not count.
+// fromText undoes --hex or --base64.
 func (c *converter) fromText(in []byte) (out []byte, err error) {
 	if !c.hex && !c.base64 {
 		return in, nil
 	}
-	text := strings.Join(strings.Fields(strings.TrimPrefix(string(in), "\ufeff")), "")
-	if c.hex {
-		out, err = hex.DecodeString(strings.NewReplacer("0x", "", ":", "").Replace(text))
+	if text := strings.TrimPrefix(string(in), "\ufeff"); c.hex {
+		out, err = fromHex(text)
 	} else {
-		out, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
+		out, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(text), ""), "="))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("bad input: %w", err)
+	}
+	return out, nil
+}
+
+// fromHex reads groups of whole bytes. To join "0x0 0x1", or to take in a dump's
+// column of offsets, would give other bytes than were meant.
+func fromHex(text string) (out []byte, err error) {
+	for word := range strings.FieldsSeq(text) {
+		if strings.HasSuffix(word, ":") && strings.Index(word, ":") > 2 {
+			return nil, fmt.Errorf("%.40q looks like an offset; give only the bytes, as xxd -p does", word)
+		}
+		for group := range strings.FieldsFuncSeq(word, func(r rune) bool { return r == ':' || r == ',' }) {
+			if out, err = hex.AppendDecode(out, []byte(strings.TrimPrefix(group, "0x"))); err != nil {
+				return nil, fmt.Errorf("%.40q is not two hexadecimal digits for each byte: %w", group, err)
+			}
+		}
 	}
 	return out, nil
 }
