@@ -11,11 +11,16 @@ import (
 // goService prints the client and the server registration for a Go interface.
 func (g *generator) goService(s *gotypes.Service) {
 	g.doc("", "%s is a %s in another process. It is safe for concurrent use.", s.Client, s.Name)
-	g.line("type %s struct{ caller @rpc.Caller }\n\nvar _ %s = (*%[1]s)(nil)", s.Client, s.Name)
-	g.doc("", "%s returns a client that calls through c, such as an *rpc.Client.", s.Constructor)
-	g.line("func %s(c @rpc.Caller) *%s {\nreturn &%[2]s{caller: c}\n}", s.Constructor, s.Client)
+	members := naming.NewScope()
 	for _, m := range s.Methods {
-		g.goCall(s, m)
+		members.Claim(m.Name)
+	}
+	caller := members.Claim("caller")
+	g.line("type %s struct{ %s @rpc.Caller }\n\nvar _ %s = (*%[1]s)(nil)", s.Client, caller, s.Name)
+	g.doc("", "%s returns a client that calls through c, such as an *rpc.Client.", s.Constructor)
+	g.line("func %s(c @rpc.Caller) *%s {\nreturn &%[2]s{%s: c}\n}", s.Constructor, s.Client, caller)
+	for _, m := range s.Methods {
+		g.goCall(s, m, caller)
 	}
 
 	g.doc("", "%s makes s answer calls of %s with impl. Its methods are\n// called concurrently.", s.Register, s.Name)
@@ -64,8 +69,8 @@ func (g *generator) declareMessage(message gotypes.Message, verb string, s *goty
 	}
 }
 
-// goCall prints the client's method for m.
-func (g *generator) goCall(s *gotypes.Service, m *gotypes.Method) {
+// goCall prints the client's method for m, which calls through the named field.
+func (g *generator) goCall(s *gotypes.Service, m *gotypes.Method, caller string) {
 	// A parameter must hide nothing that the body names.
 	scope := naming.NewScope("c", "ctx", "res", "err", "nil", "new", m.Descriptor, g.messageType(m.Args), g.messageType(m.Result))
 	parameters, args := g.use("ctx @context.Context"), "nil"
@@ -86,7 +91,7 @@ func (g *generator) goCall(s *gotypes.Service, m *gotypes.Method) {
 	}
 	g.doc("", "%s calls procedure %d of %s.", m.Name, m.Num, s.Name)
 	g.line("func (c *%s) %s(%s) (%s) {", s.Client, m.Name, parameters, strings.Join(append(results, "err error"), ", "))
-	g.line("res, err := %s.Call(ctx, c.caller, %s)\nif err != nil {\nreturn\n}", m.Descriptor, args)
+	g.line("res, err := %s.Call(ctx, c.%s, %s)\nif err != nil {\nreturn\n}", m.Descriptor, caller, args)
 	g.line("return %s\n}", strings.Join(append(values, "res.Err()"), ", "))
 }
 

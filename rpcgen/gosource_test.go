@@ -54,6 +54,17 @@ func TestGoService(t *testing.T) {
 	})
 }
 
+// As a macro, AUTH_NONE would change the flavor that a C program sends.
+func TestExportLeavesCMacrosAlone(t *testing.T) {
+	t.Parallel()
+	s := newScratch(t)
+	s.write("p/p.go", "package p\nimport \"context\"\n//rpc:program 1 1\ntype Auth interface {\nNone(context.Context) error //rpc:proc 7\n}\n")
+	spec, err := rpcgen.ExportGo(rpcgen.GoOptions{Dir: filepath.Join(s.dir, "p")}, "Auth")
+	if err != nil || !strings.Contains(string(spec), " AUTH_NONE_(void) = 7;") {
+		t.Errorf("%v\n%s", err, spec)
+	}
+}
+
 func TestStaleOutputDoesNotCompile(t *testing.T) {
 	t.Parallel()
 	const own = `package p

@@ -67,7 +67,9 @@ func (x *exporter) fail(at *schema.Ident, format string, args ...any) {
 var (
 	notInC = regexp.MustCompile(`[^A-Za-z0-9_]`)
 	// takenInC matches capitalized names that libtirpc's and C's headers use.
-	takenInC = regexp.MustCompile(`^(TRUE|FALSE|NULL|EOF|FILE|DIR|XDR|AUTH|CLIENT|SVCXPRT|SVCAUTH|BUFSIZ|NULLPROC|NFDBITS|` +
+	takenInC = regexp.MustCompile(`^(TRUE|FALSE|NULL|EOF|FILE|DIR|XDR|AUTH|CLIENT|SVCXPRT|SVCAUTH|BUFSIZ|NULLPROC|NFDBITS|HZ|` +
+		`AUTH_(NONE|NULL|SYS|UNIX|SHORT|DES|DH|KERB|OK|ERROR|FAILED|DECODE|DESTROY|REFRESH|VALIDATE|WRAP|UNWRAP)|` +
+		`SVC_(CONTROL|DESTROY|RECV|REPLY|STAT)|MSG_(PEEK|MORE|CONFIRM|BATCH)|` +
 		`E(PERM|IO|AGAIN|EXIST|INVAL|PIPE|BUSY|RANGE)|SIG(INT|HUP|TERM|KILL))$`)
 )
 
@@ -312,7 +314,7 @@ var wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 
 // constant returns a name for a macro, such as STORE_GET_ALL.
 func (x *exporter) constant(name string) string {
-	return x.scope.Claim(strings.ToUpper(wordStart.ReplaceAllString(notInC.ReplaceAllString(name, "X"), "${1}_$2")))
+	return x.scope.Claim(cName(strings.ToUpper(wordStart.ReplaceAllString(notInC.ReplaceAllString(name, "X"), "${1}_$2"))))
 }
 
 // programs prints the services, as versions of their programs.

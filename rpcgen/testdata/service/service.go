@@ -39,6 +39,8 @@ type Store interface {
 type next interface {
 	//rpc:proc 1
 	ping(context.Context) error
+	//rpc:proc 2
+	caller(context.Context) error // as the client's field is
 }
 
 type Order struct {
@@ -51,6 +53,8 @@ type store struct{}
 
 func (store) Ping(context.Context) error { return nil }
 func (store) ping(context.Context) error { return errOther }
+
+func (store) caller(context.Context) error { return nil }
 
 func (store) Sum(_ context.Context, label string, terms ...int) (_ string, sum int64, _ error) {
 	for _, n := range terms {
