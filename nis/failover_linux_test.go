@@ -163,9 +163,7 @@ func TestReservedPort(t *testing.T) {
 
 func TestOutsideSecurenets(t *testing.T) {
 	isolated(t, func(*testnet.Daemon) {
-		const securenets = testnet.Dir + "/securenets"
-		testnet.Check(t, os.WriteFile(securenets, []byte("255.255.255.255 "+host+"\n"), 0o644))
-		testnet.Check(t, unix.Mount(securenets, "/etc/ypserv.securenets", "", unix.MS_BIND, ""))
+		testnet.Check(t, os.WriteFile("/var/yp/securenets", []byte("255.255.255.255 "+host+"\n"), 0o644)) // on the test's own tmpfs
 		ypserv(t, 0)
 		_, err := nis.Dial(t.Context(), domain, "::1")
 		wantError(t, err, nis.ErrNoDomain, "refuses this machine")
