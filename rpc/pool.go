@@ -29,6 +29,7 @@ type Pool struct {
 
 	mu      sync.Mutex
 	members []*member
+	probes  []*poolProbe
 	turn    int           // where the next search starts, so that ties go round
 	changed chan struct{} // closed and replaced when a member comes or fails to
 	dialErr error         // why the latest dial failed
@@ -243,6 +244,9 @@ func (p *Pool) add(m *member) {
 		defer p.mu.Unlock()
 		if m.dialed = true; err == nil {
 			m.client = client
+			for _, pp := range p.probes {
+				pp.attachTo(m)
+			}
 		} else {
 			p.dialErr = err
 		}
@@ -278,6 +282,9 @@ func (p *Pool) dropIfDone(m *member) {
 	}
 	if m.client != nil {
 		go m.client.Close() // which may wait for one-way calls
+	}
+	for _, pp := range p.probes {
+		delete(pp.detach, m)
 	}
 	p.members = slices.DeleteFunc(p.members, func(other *member) bool { return other == m })
 }

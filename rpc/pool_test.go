@@ -76,6 +76,29 @@ func TestPoolPicksTheLeastLoaded(t *testing.T) {
 	}
 }
 
+func TestProbeOnPool(t *testing.T) {
+	addr, later := serve(t, whichServer(1), "tcp"), make(chan struct{})
+	dial := func(ctx context.Context) (*Client, error) { return Dial(ctx, "tcp", addr) }
+	p := must(NewPool(testContext(t), dial, func(ctx context.Context) (*Client, error) {
+		<-later
+		return dial(ctx)
+	}))
+	defer p.Close()
+	var ports []string
+	detach := p.Attach(Probe{End: func(_ context.Context, e Event) { ports = append(ports, e.LocalAddr().String()) }})
+	close(later)
+	awaitMembers(t, p, 2)
+	for i := range 4 {
+		if i == 2 {
+			detach()
+		}
+		must(custom.Call(testContext(t), p, new(number)))
+	}
+	if len(ports) != 2 || ports[0] == ports[1] {
+		t.Errorf("the probe saw calls from %v, want one from each member", ports)
+	}
+}
+
 func TestPoolSetsADeadServerAside(t *testing.T) {
 	forEach(t, []string{"tcp", "udp"}, func(t *testing.T, network string) {
 		first := whichServer(1)
