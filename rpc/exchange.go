@@ -26,7 +26,8 @@ type exchange struct {
 	ready      chan struct{}
 	timer      *time.Timer
 
-	observed  *observation
+	observed  *observation // spare, while probes watch the call
+	spare     *observation
 	replySize int
 }
 

@@ -9,8 +9,11 @@ import (
 
 // observe begins a call for the probes, and returns the context for it.
 func (c *Client) observe(ctx context.Context, probes []*attachment, call *Call, x *exchange) context.Context {
-	o := observe(probes, c.conn.Load(), x.xid, procKey{call.Prog, call.Vers, call.Num})
-	if o == nil {
+	if x.spare == nil {
+		x.spare = newObservation()
+	}
+	o := x.spare
+	if !o.start(probes, c.conn.Load(), x.xid, procKey{call.Prog, call.Vers, call.Num}) {
 		return ctx
 	}
 	x.observed, x.replySize, o.event.Name, o.args = o, 0, call.Name, call.Args

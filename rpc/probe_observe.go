@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"reflect"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"github.com/oncrpc/oncrpc/xdr"
@@ -18,6 +17,7 @@ type observation struct {
 	args, result any
 	viewers      []viewer
 	timed, begun bool
+	room         [1]viewer // for the usual number of viewers
 }
 
 // A viewer is one probe's part in an observation.
@@ -26,34 +26,38 @@ type viewer struct {
 	ctx context.Context // nil if the probe has declined the call
 }
 
-var observations = sync.Pool{New: func() any { return new(observation) }}
+func newObservation() *observation {
+	o := new(observation)
+	o.viewers = o.room[:0]
+	return o
+}
 
-// observe returns nil unless one of the probes selects the procedure.
-func observe(probes []*attachment, c *conn, xid uint32, k procKey) (o *observation) {
+// start reports whether any of the probes selects the procedure.
+func (o *observation) start(probes []*attachment, c *conn, xid uint32, k procKey) bool {
 	for _, a := range probes {
-		if !a.selects(k) {
-			continue
+		if a.selects(k) {
+			o.viewers, o.timed = append(o.viewers, viewer{attachment: a}), o.timed || !a.Untimed
 		}
-		if o == nil {
-			o = observations.Get().(*observation)
-		}
-		o.viewers, o.timed = append(o.viewers, viewer{attachment: a}), o.timed || !a.Untimed
 	}
-	if o == nil {
-		return nil
+	if len(o.viewers) == 0 {
+		return false
 	}
 	e := &o.event
 	e.conn, e.XID, e.Prog, e.Vers, e.Num = c, xid, k.prog, k.vers, k.num
 	if o.timed {
 		e.Start = time.Now()
 	}
-	return o
+	return true
 }
 
-func (o *observation) free() {
-	clear(o.viewers)
-	*o = observation{viewers: o.viewers[:0]}
-	observations.Put(o)
+// reset readies o for another call.
+func (o *observation) reset() {
+	viewers := o.viewers
+	if cap(viewers) > len(o.room) {
+		clear(viewers)
+	}
+	*o = observation{}
+	o.viewers = viewers[:0]
 }
 
 // show returns the event as v may see it. It is valid until the next show.
@@ -168,5 +172,5 @@ func (o *observation) end(status string, err error) {
 			o.notify(v, v.End)
 		}
 	}
-	o.free()
+	o.reset()
 }

@@ -1,22 +1,27 @@
 package rpc
 
 import (
+	"sync"
 	"time"
 
 	"github.com/oncrpc/oncrpc/internal/header"
 )
 
+var observations = sync.Pool{New: func() any { return newObservation() }}
+
 // observe starts to watch a call, of which size bytes have arrived, if a probe
 // selects it.
 func (c *conn) observe(probes []*attachment, j *job, call *header.Call, size int, partial bool) {
-	k := procKey{call.Prog, call.Vers, call.Proc}
-	if j.observed = observe(probes, c, call.XID, k); j.observed == nil {
+	o := observations.Get().(*observation)
+	if !o.start(probes, c, call.XID, procKey{call.Prog, call.Vers, call.Proc}) {
+		observations.Put(o)
 		return
 	}
+	j.observed = o
 	if partial {
 		size, _ = c.stream.records.Size()
 	}
-	e := &j.observed.event
+	e := &o.event
 	if e.Incoming, e.CallSize = true, size; c.datagrams {
 		e.from = new(j.to)
 	}
@@ -58,6 +63,7 @@ func (j *job) replied(p *packet, result any, why refusal, err error) {
 }
 
 func (o *observation) replied(p *packet, result any, why refusal, err error) {
+	defer observations.Put(o)
 	if !o.begun {
 		o.begin(o.named().ctx)
 	}
@@ -84,5 +90,6 @@ func (o *observation) duplicate() {
 			o.notify(v, v.Retransmit)
 		}
 	}
-	o.free()
+	o.reset()
+	observations.Put(o)
 }

@@ -35,7 +35,7 @@ type event struct {
 	Args          map[string]any
 }
 
-func (e event) end() float64 { return math.Round((e.TS+e.Dur)*1000) / 1000 }
+func (e event) end() float64 { return e.TS + e.Dur }
 
 // parse decodes a whole file, and checks that the slices of each thread nest.
 func parse(t *testing.T, file string) (events []event) {
@@ -118,7 +118,7 @@ func TestClientsAndServer(t *testing.T) {
 		if joined != callers*rounds || len(ends) != joined || lanes > callers || strings.Contains(out, "secret") {
 			t.Errorf("%s: %d of %d calls joined in %d lanes:\n%s", network, joined, len(ends), lanes, out)
 		}
-		if parts := total["network"] + total["queue"] + total["handler"] + total["reply"]; math.Abs(parts-total["ECHO"]) > 0.01 ||
+		if parts := total["network"] + total["queue"] + total["handler"] + total["reply"]; math.Abs(parts-total["ECHO"]) > 0.01*callers*rounds ||
 			total["handler"] < float64(callers*rounds*nap.Microseconds()) {
 			t.Errorf("%s: the times are %v", network, total)
 		}
@@ -133,11 +133,11 @@ func file(second int64, events ...string) string {
 
 // made is a call of 100 µs, and served is 60 µs of work.
 func made(client string, xid, start int) string {
-	return fmt.Sprintf(`{"name":"P","cat":"call","pid":7,"ts":%d,"dur":100,"args":{"xid":%d,"client":%q,"reply_bytes":24}}`, start, xid, client)
+	return fmt.Sprintf(`{"name":"P","ph":"X","cat":"rpc","pid":7,"ts":%d,"dur":100,"args":{"xid":%d,"client":%q,"reply_bytes":24}}`, start, xid, client)
 }
 
 func served(client string, xid, start int) string {
-	return fmt.Sprintf(`{"name":"P","cat":"serve","pid":7,"ts":%d,"dur":60,"args":{"xid":%d,"client":%q,"queue_ns":5000,"handler_ns":50000}}`, start, xid, client)
+	return fmt.Sprintf(`{"name":"P","ph":"X","cat":"rpc","pid":7,"ts":%d,"dur":60,"args":{"xid":%d,"client":%q,"incoming":true,"queue_ns":5000,"handler_ns":50000}}`, start, xid, client)
 }
 
 func TestJoin(t *testing.T) {
@@ -160,7 +160,7 @@ func TestJoin(t *testing.T) {
 		got := ""
 		for _, e := range parse(t, out) {
 			if e.PID == 1 && e.Ph == "X" {
-				got += fmt.Sprint(e.Name, " ", e.Dur, ",")
+				got += fmt.Sprint(e.Name, " ", math.Round(e.Dur), ",")
 			}
 		}
 		if got != tc.want {
@@ -182,7 +182,7 @@ func TestReadErrors(t *testing.T) {
 	for _, tc := range [][2]string{
 		{"", "not a trace"}, {"[]", "not a trace"}, {"text", "not a trace"}, {`{"traceEvents":[]}`, "not a trace"}, {`[{"ph":"X"}]`, "not a trace"},
 		{file(9, "oops"), "event 2: invalid character"},
-		{file(9, `{"cat":"call","pid":7,"dur":-1}`), "event 2: impossible times"},
+		{file(9, `{"ph":"X","cat":"rpc","pid":7,"dur":-1}`), "event 2: impossible times"},
 		{file(9) + "]" + file(9), "more follows"},
 	} {
 		if _, err := chrometrace.Read(strings.NewReader(tc[0])); err == nil || !strings.Contains(err.Error(), tc[1]) {
@@ -210,7 +210,7 @@ func TestLimits(t *testing.T) {
 		go func() { w.CloseWithError(r.Close()) }()
 		out := string(must(io.ReadAll(stalled)))
 		record(r, 1) // a call that ends late
-		if written := strings.Count(out, `"cat":"call"`); r.Dropped() == 0 || written == 0 || written+int(r.Dropped()) != calls ||
+		if written := strings.Count(out, `"cat":"rpc"`); r.Dropped() == 0 || written == 0 || written+int(r.Dropped()) != calls ||
 			!strings.Contains(out, fmt.Sprint(r.Dropped(), " calls left out")) || o.MaxBytes > 0 && len(out) > 11_000 {
 			t.Errorf("%s: %d calls in %d bytes, and %d dropped", name, written, len(out), r.Dropped())
 		}

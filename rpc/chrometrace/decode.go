@@ -17,14 +17,15 @@ var errForeign = errors.New("not a trace that a Recorder wrote")
 
 // An event is the part of a trace event that matters to Join.
 type event struct {
-	Name, Cat string
-	PID       int
-	TS, Dur   float64
-	Args      struct {
+	Ph, Name, Cat string
+	PID           int
+	TS, Dur       float64
+	Args          struct {
 		facts
-		Name    string
-		Clock   int64 `json:"oncrpc_clock,string"`
-		Dropped int64
+		Name     string
+		Clock    int64 `json:"oncrpc_clock,string"`
+		Dropped  int64
+		Incoming bool
 	}
 }
 
@@ -79,7 +80,7 @@ func (t *Trace) add(e *event, index map[int]int) error {
 		t.processes = append(t.processes, process{name: e.Args.Name, clock: e.Args.Clock})
 	case !known:
 		return errForeign
-	case e.Cat == categoryCall || e.Cat == categoryServe:
+	case e.Ph == "X" && e.Cat == categoryCall:
 		c, err := e.call()
 		if err != nil {
 			return err
@@ -93,7 +94,7 @@ func (t *Trace) add(e *event, index map[int]int) error {
 
 func (e *event) call() (call, error) {
 	nanos := func(micros float64) time.Duration { return time.Duration(math.Round(micros * 1000)) }
-	c := call{name: e.Name, incoming: e.Cat == categoryServe, start: nanos(e.TS), duration: nanos(e.Dur), facts: e.Args.facts}
+	c := call{name: e.Name, incoming: e.Args.Incoming, start: nanos(e.TS), duration: nanos(e.Dur), facts: e.Args.facts}
 	if max(math.Abs(e.TS), e.Dur) > maxMicros || min(c.duration, c.Queued, c.Held, c.Handler) < 0 ||
 		max(c.Queued, c.Held, c.Handler, c.Queued+c.Held+c.Handler) > c.duration {
 		return c, errors.New("impossible times")

@@ -8,13 +8,10 @@ import (
 	"time"
 )
 
-// The categories of a client's and a server's call.
 const (
-	categoryCall  = "call"
-	categoryServe = "serve"
+	categoryCall = "rpc" // also of arrows, which Chrome ties only to slices of their category
+	bufferSize   = 64 << 10
 )
-
-const bufferSize = 64 << 10
 
 // An encoder writes the array form of the format, in which the closing bracket
 // is optional. It writes only whole events, one to a line.
@@ -116,32 +113,35 @@ func (e *encoder) losses(p *process) {
 }
 
 func (e *encoder) call(p *process, c *call) {
-	category, arrowEnd := categoryCall, "s"
+	thread, arrowEnd := "calling", "s"
 	if c.incoming {
-		category, arrowEnd = categoryServe, "f"
+		thread, arrowEnd = "serving", "f"
 	}
 	lane, fresh := p.place(c)
 	if fresh {
 		e.begin("M", "thread_name", p, lane)
 		e.beginArgs()
-		e.text("name", category)
+		e.text("name", thread)
 		e.end("}}")
 	}
-	e.slice(c.name, category, p, lane, c.start, c.duration)
-	e.facts(&c.facts)
+	e.slice(c.name, categoryCall, p, lane, c.start, c.duration)
+	if e.facts(&c.facts); c.incoming {
+		e.raw(`,"incoming":true`)
+	}
 	e.end("}}")
 
 	at := c.start
 	for _, phase := range c.appendPhases(make([]phase, 0, 8)) {
 		if phase.duration > 0 {
-			e.slice(phase.name, "phase", p, lane, at, phase.duration)
+			// Viewers add in floating point, where slices that touch may overlap.
+			e.slice(phase.name, "phase", p, lane, at, phase.duration-time.Nanosecond)
 			e.end("}")
 			at += phase.duration
 		}
 	}
 	if c.link != 0 {
 		e.begin(arrowEnd, "rpc", p, lane)
-		e.text("cat", "link")
+		e.text("cat", categoryCall)
 		e.number("id", int64(c.link))
 		e.micros("ts", c.start)
 		e.text("bp", "e")

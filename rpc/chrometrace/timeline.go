@@ -111,5 +111,5 @@ func (p *process) place(c *call) (id int, fresh bool) {
 
 // freeAt counts the lanes that are free at time t.
 func (l lanes) freeAt(t time.Duration) int {
-	return sort.Search(len(l), func(i int) bool { return l[i].end > t })
+	return sort.Search(len(l), func(i int) bool { return l[i].end >= t })
 }
