@@ -17,7 +17,7 @@ type Probe struct {
 	// Procs limits the probe to these procedures. If it is empty, it sees all.
 	Procs []Selector
 	// When limits it to the calls for which it returns true as they begin.
-	When func(Event) bool
+	When func(*Event) bool
 	// Payloads fills in the Args and Result of events.
 	Payloads bool
 	// Untimed says that the probe needs no times. The clock is not read for a call
@@ -27,7 +27,7 @@ type Probe struct {
 	// Begin runs before a client sends a call, and before a server runs its
 	// handler or refuses it. It returns ctx or a context derived from it, which
 	// the call and the probe's other functions then get.
-	Begin func(ctx context.Context, e Event) context.Context
+	Begin func(ctx context.Context, e *Event) context.Context
 	// Hold makes the probe a breakpoint. After Begin, a call is sent on it and
 	// waits for [HeldCall.Release], while other calls go on. It stops waiting when
 	// the probe is detached, its context ends, or the client or server is shut down.
@@ -35,9 +35,9 @@ type Probe struct {
 	Hold chan<- HeldCall
 	// Retransmit runs when a client sends a call again. On a server it runs alone,
 	// without Begin or End, for a duplicate that the reply cache has recognized.
-	Retransmit func(ctx context.Context, e Event)
+	Retransmit func(ctx context.Context, e *Event)
 	// End runs before a client's call returns, and before a server's reply leaves.
-	End func(ctx context.Context, e Event)
+	End func(ctx context.Context, e *Event)
 }
 
 // A Selector chooses procedures for a [Probe]. A [*Proc] chooses itself, and a

@@ -12,7 +12,7 @@ import (
 func BenchmarkProbe(b *testing.B) {
 	for _, name := range []string{"untimed", "timed"} {
 		var calls atomic.Int64
-		probe := Probe{Untimed: name == "untimed", End: func(context.Context, Event) { calls.Add(1) }}
+		probe := Probe{Untimed: name == "untimed", End: func(context.Context, *Event) { calls.Add(1) }}
 		s, p := new(Server), newPacket()
 		c := connectTo(b, s, "tcp")
 		c.Attach(probe)

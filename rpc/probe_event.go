@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// An Event describes a call to a [Probe], as far as it has got. It may be kept,
-// but for Args and Result. It holds no credentials.
+// An Event describes a call to a [Probe], as far as it has got. It holds no
+// credentials. A probe must not change it, and must copy it to keep it.
 type Event struct {
 	XID, Prog, Vers, Num uint32
 	Name                 string // empty on a server that has no handler for the call
@@ -52,10 +52,10 @@ type Event struct {
 
 // RemoteAddr returns the peer's address. For a client, that is on the connection
 // which last carried the call.
-func (e Event) RemoteAddr() net.Addr { return e.addr((*Request).RemoteAddr) }
+func (e *Event) RemoteAddr() net.Addr { return e.addr((*Request).RemoteAddr) }
 
 // LocalAddr returns this end's address. Its Network method names the transport.
-func (e Event) LocalAddr() net.Addr { return e.addr((*Request).LocalAddr) }
+func (e *Event) LocalAddr() net.Addr { return e.addr((*Request).LocalAddr) }
 
 func (e *Event) addr(of func(*Request) net.Addr) net.Addr {
 	if e.conn == nil {

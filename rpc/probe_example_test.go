@@ -25,7 +25,7 @@ func ExampleProbe() {
 
 	detach := server.Attach(rpc.Probe{
 		Procs: []rpc.Selector{upper},
-		End: func(_ context.Context, e rpc.Event) {
+		End: func(_ context.Context, e *rpc.Event) {
 			fmt.Println(e.Name, e.RemoteAddr(), e.Status, e.CallSize, e.ReplySize)
 		},
 	})
@@ -46,7 +46,7 @@ func ExampleProbe_hold() {
 	detach := server.Attach(rpc.Probe{
 		Procs:    []rpc.Selector{upper},
 		Payloads: true,
-		When: func(e rpc.Event) bool {
+		When: func(e *rpc.Event) bool {
 			s, ok := e.Args.(*string)
 			return ok && *s == "stop"
 		},

@@ -88,19 +88,19 @@ func (o *observation) survive() {
 // accepts evaluates a probe's condition.
 func (o *observation) accepts(v *viewer) bool {
 	defer o.survive()
-	return v.When(*o.show(v))
+	return v.When(o.show(v))
 }
 
 func (o *observation) runBegin(v *viewer) {
 	defer o.survive()
-	if ctx := v.Begin(v.ctx, *o.show(v)); ctx != nil {
+	if ctx := v.Begin(v.ctx, o.show(v)); ctx != nil {
 		v.ctx = ctx
 	}
 }
 
-func (o *observation) notify(v *viewer, f func(context.Context, Event)) {
+func (o *observation) notify(v *viewer, f func(context.Context, *Event)) {
 	defer o.survive()
-	f(v.ctx, *o.show(v))
+	f(v.ctx, o.show(v))
 }
 
 // begin returns the context for the call, and whether a probe wants to hold it.

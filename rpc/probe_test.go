@@ -16,7 +16,7 @@ type attacher interface{ Attach(Probe) (detach func()) }
 // ends attaches p, and returns the events that its End gets.
 func ends(to attacher, p Probe) <-chan Event {
 	events := make(chan Event, 1000)
-	p.End = func(_ context.Context, e Event) { events <- e }
+	p.End = func(_ context.Context, e *Event) { events <- *e }
 	to.Attach(p)
 	return events
 }
@@ -32,8 +32,8 @@ func next[T any](t *testing.T, ch <-chan T) T {
 	}
 }
 
-func argIs(n number) func(Event) bool {
-	return func(e Event) bool { return *e.Args.(*number) == n }
+func argIs(n number) func(*Event) bool {
+	return func(e *Event) bool { return *e.Args.(*number) == n }
 }
 
 // atBothEnds runs f with the client as the end to probe, then with the server.
@@ -80,7 +80,7 @@ func TestProbeStatuses(t *testing.T) {
 		failures := []error{errors.New("broken"), AuthTooWeak, &VersionError{RPC: true}}
 		custom.Handle(s, func(_ context.Context, n *number) (*number, error) { return nil, failures[*n] })
 		var begun atomic.Int32
-		events := ends(end, Probe{Begin: func(ctx context.Context, _ Event) context.Context { begun.Add(1); return ctx }})
+		events := ends(end, Probe{Begin: func(ctx context.Context, _ *Event) context.Context { begun.Add(1); return ctx }})
 		for i, tc := range []struct {
 			want string
 			call Call
@@ -107,8 +107,8 @@ func TestProbeCallsWithoutReply(t *testing.T) {
 	c := dial(t, Dialer{Retransmit: time.Millisecond, RetryFor: 7 * time.Millisecond}, "udp", serve(t, s, "udp"))
 	custom.Handle(s, func(context.Context, *number) (*number, error) { return nil, ErrNoReply })
 	again, duplicates := make(chan Event, 9), make(chan Event, 9)
-	calls := ends(c, Probe{Retransmit: func(_ context.Context, e Event) { again <- e }})
-	served := ends(s, Probe{Retransmit: func(_ context.Context, e Event) { duplicates <- e }})
+	calls := ends(c, Probe{Retransmit: func(_ context.Context, e *Event) { again <- *e }})
+	served := ends(s, Probe{Retransmit: func(_ context.Context, e *Event) { duplicates <- *e }})
 	_, err := custom.Call(testContext(t), c, nil)
 	out := next(t, calls)
 	if out.Status != "TIMEOUT" || out.Err != err || out.Retransmits != 2 || len(again) != 2 || out.ReplySize != 0 {
@@ -146,7 +146,7 @@ func TestProbeSizesOfLargeMessages(t *testing.T) {
 func TestProbesChoose(t *testing.T) {
 	atBothEnds(t, []string{"tcp"}, func(t *testing.T, _ *Server, c *Client, end attacher) {
 		results := make(chan number, 9)
-		end.Attach(Probe{Procs: []Selector{double}, Payloads: true, When: argIs(7), End: func(_ context.Context, e Event) {
+		end.Attach(Probe{Procs: []Selector{double}, Payloads: true, When: argIs(7), End: func(_ context.Context, e *Event) {
 			results <- *e.Result.(*number)
 		}})
 		all, echoes := ends(end, Probe{Procs: []Selector{ProgramVersion{testProg, 1}}}), ends(end, Probe{Procs: []Selector{fetch, echo}, Untimed: true})
@@ -172,8 +172,8 @@ func TestProbeContext(t *testing.T) {
 	c, seen := connectTo(t, s, "tcp"), make(chan any, 9)
 	for i := range 2 {
 		s.Attach(Probe{
-			Begin: func(ctx context.Context, _ Event) context.Context { return context.WithValue(ctx, key{}, i) },
-			End:   func(ctx context.Context, _ Event) { seen <- ctx.Value(key{}) },
+			Begin: func(ctx context.Context, _ *Event) context.Context { return context.WithValue(ctx, key{}, i) },
+			End:   func(ctx context.Context, _ *Event) { seen <- ctx.Value(key{}) },
 		})
 	}
 	custom.Handle(s, func(ctx context.Context, _ *number) (*number, error) { seen <- ctx.Value(key{}); return nil, nil })
@@ -208,7 +208,7 @@ func TestProbePanics(t *testing.T) {
 	close(closed)
 	for _, end := range []attacher{s, c} {
 		end.Attach(Probe{When: argIs(1)}) // it has not asked for payloads
-		end.Attach(Probe{Hold: closed, Begin: func(context.Context, Event) context.Context { panic(1) }, End: func(context.Context, Event) { panic(2) }})
+		end.Attach(Probe{Hold: closed, Begin: func(context.Context, *Event) context.Context { panic(1) }, End: func(context.Context, *Event) { panic(2) }})
 	}
 	checkDouble(t, c, 1)
 	if n := strings.Count(log.String(), "probe panicked"); n != 4 {
@@ -252,8 +252,8 @@ func TestHoldEnds(t *testing.T) {
 				held, begun, ended := make(chan HeldCall), make(chan Event, 1), make(chan Event, 1)
 				detach := map[string]attacher{"client": c, "server": s}[tc.side].Attach(Probe{
 					Hold:  held,
-					Begin: func(ctx context.Context, e Event) context.Context { begun <- e; return ctx },
-					End:   func(_ context.Context, e Event) { ended <- e },
+					Begin: func(ctx context.Context, e *Event) context.Context { begun <- *e; return ctx },
+					End:   func(_ context.Context, e *Event) { ended <- *e },
 				})
 				ctx, cancel := context.WithCancel(testContext(t))
 				defer cancel()
@@ -280,8 +280,8 @@ func TestProbesComeAndGo(t *testing.T) {
 		var begun, ended atomic.Int32
 		p := Probe{
 			Payloads: true, Hold: make(chan HeldCall),
-			Begin: func(ctx context.Context, _ Event) context.Context { begun.Add(1); return ctx },
-			End:   func(context.Context, Event) { ended.Add(1) },
+			Begin: func(ctx context.Context, _ *Event) context.Context { begun.Add(1); return ctx },
+			End:   func(context.Context, *Event) { ended.Add(1) },
 		}
 		parallel(8, func(i int) {
 			for range 50 {
@@ -304,7 +304,7 @@ func TestProbeAllocations(t *testing.T) {
 	c, ctx, n := connectTo(t, s, "tcp"), testContext(t), new(number)
 	call := func() { must(0, double.CallInto(ctx, c, n, n)) }
 	without := leastAllocs(call)
-	p := Probe{Payloads: true, End: func(context.Context, Event) {}}
+	p := Probe{Payloads: true, End: func(context.Context, *Event) {}}
 	c.Attach(p)
 	s.Attach(p)
 	if with := leastAllocs(call); with > without {

@@ -16,7 +16,7 @@ func TestTrace(t *testing.T) {
 	write := func(e rpc.Event) string {
 		var text strings.Builder
 		recorder := chrometrace.NewRecorder(&text, chrometrace.Options{})
-		recorder.Probe().End(t.Context(), e)
+		recorder.Probe().End(t.Context(), &e)
 		name := filepath.Join(t.TempDir(), "trace.json")
 		if recorder.Close() != nil || os.WriteFile(name, []byte(text.String()), 0o666) != nil {
 			t.Fatal("cannot write a trace")

@@ -106,8 +106,11 @@ func TestClientsAndServer(t *testing.T) {
 
 		out, joined := join(clientFile.String(), serverFile.String())
 		total, lanes, ends := map[string]float64{}, 0, map[any]int{}
+		arrows := ""
 		for _, e := range parse(t, out) {
-			if e.PID == 1 {
+			if e.ID != 0 {
+				arrows += fmt.Sprint(e.Ph, e.PID)
+			} else if e.PID == 1 {
 				total[e.Name] += e.Dur
 				lanes = max(lanes, e.TID)
 			}
@@ -115,7 +118,7 @@ func TestClientsAndServer(t *testing.T) {
 				ends[fmt.Sprint(e.Args["client"], e.Args["server"], e.Args["xid"])]++
 			}
 		}
-		if joined != callers*rounds || len(ends) != joined || lanes > callers || strings.Contains(out, "secret") {
+		if joined != callers*rounds || len(ends) != joined || lanes > callers || arrows != strings.Repeat("s1f2", joined) || strings.Contains(out, "secret") {
 			t.Errorf("%s: %d of %d calls joined in %d lanes:\n%s", network, joined, len(ends), lanes, out)
 		}
 		if parts := total["network"] + total["queue"] + total["handler"] + total["reply"]; math.Abs(parts-total["ECHO"]) > 0.01*callers*rounds ||
@@ -197,7 +200,7 @@ func TestReadErrors(t *testing.T) {
 func record(r *chrometrace.Recorder, calls int) {
 	end := r.Probe().End
 	for range calls {
-		end(context.Background(), rpc.Event{Start: time.Now()})
+		end(context.Background(), &rpc.Event{Start: time.Now()})
 	}
 }
 

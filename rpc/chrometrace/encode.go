@@ -21,6 +21,8 @@ type encoder struct {
 	size int64 // of the events before the current one
 	mark int   // where that one starts in b
 	err  error
+
+	arrows int64
 }
 
 func newEncoder(w io.Writer) *encoder { return &encoder{w: w, b: []byte("[")} }
@@ -113,9 +115,9 @@ func (e *encoder) losses(p *process) {
 }
 
 func (e *encoder) call(p *process, c *call) {
-	thread, arrowEnd := "calling", "s"
+	thread := "calling"
 	if c.incoming {
-		thread, arrowEnd = "serving", "f"
+		thread = "serving"
 	}
 	lane, fresh := p.place(c)
 	if fresh {
@@ -139,10 +141,22 @@ func (e *encoder) call(p *process, c *call) {
 			at += phase.duration
 		}
 	}
-	if c.link != 0 {
-		e.begin(arrowEnd, "rpc", p, lane)
+	switch c.lane = lane; {
+	case c.other == nil || c.other.lane == 0:
+	case c.incoming:
+		e.arrow(c.other, c)
+	default:
+		e.arrow(c, c.other)
+	}
+}
+
+// arrow writes a flow, whose start Chrome needs to read before its end.
+func (e *encoder) arrow(from, to *call) {
+	e.arrows++
+	for i, c := range []*call{from, to} {
+		e.begin("sf"[i:i+1], "call", c.process, c.lane)
 		e.text("cat", categoryCall)
-		e.number("id", int64(c.link))
+		e.number("id", e.arrows)
 		e.micros("ts", c.start)
 		e.text("bp", "e")
 		e.end("}")

@@ -77,13 +77,8 @@ func pair(calls []*call) (pairs int) {
 		for _, e := range index {
 			if e.made != nil && e.served != nil && (exact || e.count == 2) {
 				e.made.other, e.served.other = e.served, e.made
+				pairs++
 			}
-		}
-	}
-	for _, c := range calls {
-		if c.other != nil && !c.incoming {
-			pairs++
-			c.link, c.other.link = pairs, pairs
 		}
 	}
 	return pairs

@@ -66,7 +66,7 @@ func NewRecorder(w io.Writer, o Options) *Recorder {
 // Procs and When may be set first.
 func (r *Recorder) Probe() rpc.Probe { return rpc.Probe{End: r.record} }
 
-func (r *Recorder) record(_ context.Context, e rpc.Event) {
+func (r *Recorder) record(_ context.Context, e *rpc.Event) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if r.closed {
@@ -74,7 +74,7 @@ func (r *Recorder) record(_ context.Context, e rpc.Event) {
 	}
 	if !r.full.Load() && len(r.queue) < queueLength {
 		select {
-		case r.queue <- r.describe(&e):
+		case r.queue <- r.describe(e):
 			return
 		default:
 		}

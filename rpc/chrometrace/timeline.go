@@ -30,7 +30,7 @@ type call struct {
 	// In Join.
 	process *process
 	other   *call // the other end's record
-	link    int   // names the pair
+	lane    int   // once it is written
 }
 
 func (c *call) end() time.Duration { return c.start + c.duration }

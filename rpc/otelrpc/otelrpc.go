@@ -77,13 +77,13 @@ func NewProbe(o Options) (rpc.Probe, error) {
 	return rpc.Probe{Begin: r.begin, Retransmit: retransmit, End: r.end}, nil
 }
 
-func (r *reporter) begin(ctx context.Context, e rpc.Event) context.Context {
-	name, kind := r.method(&e), trace.SpanKindClient
-	attrs := r.describe(&e, name)
+func (r *reporter) begin(ctx context.Context, e *rpc.Event) context.Context {
+	name, kind := r.method(e), trace.SpanKindClient
+	attrs := r.describe(e, name)
 	if name == otherMethod {
 		name = system
-		attrs = append(attrs, semconv.RPCMethodOriginal(r.spell(&e)))
-		attrs = r.appendProcedure(attrs, &e)
+		attrs = append(attrs, semconv.RPCMethodOriginal(r.spell(e)))
+		attrs = r.appendProcedure(attrs, e)
 	}
 	if e.Incoming {
 		kind = trace.SpanKindServer
@@ -92,13 +92,13 @@ func (r *reporter) begin(ctx context.Context, e rpc.Event) context.Context {
 	return ctx
 }
 
-func retransmit(ctx context.Context, e rpc.Event) {
+func retransmit(ctx context.Context, e *rpc.Event) {
 	if !e.Incoming {
 		trace.SpanFromContext(ctx).AddEvent("retransmit")
 	}
 }
 
-func (r *reporter) end(ctx context.Context, e rpc.Event) {
+func (r *reporter) end(ctx context.Context, e *rpc.Event) {
 	outcome := []attribute.KeyValue{semconv.RPCStatusCode(e.Status)}
 	failed := e.Err != nil && e.Status != "NO_REPLY" // silence is the handler's choice
 	if failed {
@@ -106,7 +106,7 @@ func (r *reporter) end(ctx context.Context, e rpc.Event) {
 	}
 	if span := trace.SpanFromContext(ctx); span.IsRecording() {
 		span.SetAttributes(outcome...)
-		span.SetAttributes(details(&e)...)
+		span.SetAttributes(details(e)...)
 		if failed {
 			span.SetStatus(codes.Error, "")
 		}
@@ -117,7 +117,7 @@ func (r *reporter) end(ctx context.Context, e rpc.Event) {
 		histogram = r.server.Inst()
 	}
 	if histogram.Enabled(ctx) {
-		attrs := attribute.NewSet(append(r.describe(&e, r.method(&e)), outcome...)...)
+		attrs := attribute.NewSet(append(r.describe(e, r.method(e)), outcome...)...)
 		histogram.Record(ctx, e.Duration.Seconds(), metric.WithAttributeSet(attrs))
 	}
 }
