@@ -105,10 +105,10 @@ func choices[V any](set map[string]V) string {
 func (e *encoder) bytes(t *Type, n *node) (err error) {
 	isHex := t.kind != schema.String
 	if n.form == object {
-		if len(n.items) != 1 || n.items[0].key != "hex" && n.items[0].key != "text" {
+		if n = n.only(); n == nil || n.key != "hex" && n.key != "text" {
 			return errors.New(`want a string, or an object with just "hex" or "text"`)
 		}
-		n, isHex = &n.items[0], n.items[0].key == "hex"
+		isHex = n.key == "hex"
 	}
 	if err := n.expect(text); err != nil {
 		return err
@@ -141,10 +141,10 @@ func (e *encoder) optional(elem *Type, n *node) error {
 		return nil
 	case elem.kind != schema.Optional:
 		return e.value(elem, n)
-	case n.form != array || len(n.items) != 1:
+	case n.length() != 1:
 		return errors.New("an optional of an optional is null, or an array of one element")
 	}
-	return e.value(elem, &n.items[0])
+	return e.value(elem, n.only())
 }
 
 func (e *encoder) sequence(t *Type, n *node) (err error) {
@@ -153,22 +153,24 @@ func (e *encoder) sequence(t *Type, n *node) (err error) {
 	case n.form != array && (n.form != null || t.kind != schema.List):
 		err = n.expect(array)
 	case t.kind == schema.FixedArray:
-		err = exactly(t.size, len(n.items))
+		err = exactly(t.size, n.length())
 	case t.kind == schema.Array:
-		e.out, err = xdr.AppendCount(e.out, len(n.items), t.size)
-	case t.kind == schema.Chain && len(n.items) == 0:
+		e.out, err = xdr.AppendCount(e.out, n.length(), t.size)
+	case t.kind == schema.Chain && n.length() == 0:
 		err = xdr.ErrEmptyChain
 	}
 	if err != nil {
 		return err
 	}
-	for i := range n.items {
+	i := 0
+	for item := range n.items {
 		if linked && (i > 0 || t.kind == schema.List) {
 			e.out = xdr.AppendBool(e.out, true)
 		}
-		if err := e.value(t.elem, &n.items[i]); err != nil {
+		if err := e.value(t.elem, item); err != nil {
 			return xdr.At(err, "[]", i)
 		}
+		i++
 	}
 	if linked {
 		e.out = xdr.AppendBool(e.out, false)
@@ -181,8 +183,7 @@ func (e *encoder) structure(t *Type, n *node) error {
 		return err
 	}
 	given := make([]*node, len(t.fields))
-	for i := range n.items {
-		item := &n.items[i]
+	for item := range n.items {
 		e.offset = item.offset
 		switch at, known := t.index[item.key]; {
 		case !known:
@@ -218,8 +219,10 @@ func (e *encoder) member(f *field, n, parent *node) error {
 }
 
 func (n *node) find(key string) *node {
-	if i := slices.IndexFunc(n.items, func(item node) bool { return item.key == key }); i >= 0 {
-		return &n.items[i]
+	for item := range n.items {
+		if item.key == key {
+			return item
+		}
 	}
 	return nil
 }
@@ -237,15 +240,14 @@ func (e *encoder) union(t *Type, n *node) error {
 	if a == nil {
 		return xdr.Invalid(xdr.ErrDiscriminant, by.typ.number(word))
 	}
-	for i := range n.items {
-		item := &n.items[i]
+	for item := range n.items {
 		e.offset = item.offset
 		switch {
 		case item.key != by.name && a.typ.IsVoid():
 			return fmt.Errorf("unexpected field %.60q: this %s selects no data", item.key, by.name)
 		case item.key != by.name && item.key != a.name:
 			return fmt.Errorf("unexpected field %.60q: this %s selects %s", item.key, by.name, a.name)
-		case n.find(item.key) != item:
+		case n.find(item.key).index != item.index:
 			return repeated(item.key)
 		}
 	}

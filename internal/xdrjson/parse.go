@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -38,17 +39,97 @@ type node struct {
 	offset int
 	key    string // within an object
 	text   string
-	items  []node
+	doc    *document
+	index  int32 // in doc.spans
+}
+
+// A document is a valid JSON text, and where its values and keys are. Nodes are
+// made as they are needed, since one is much larger than the text of a number.
+type document struct {
+	in    []byte
+	spans []span // in the order of their starts
+}
+
+type span struct {
+	start, end int32 // of the first token
+	next       int32 // the index of the first span that is not within this one
+}
+
+func (d *document) node(index int32) *node {
+	s := d.spans[index]
+	n, token := &node{offset: int(s.start), doc: d, index: index}, d.in[s.start:s.end]
+	switch token[0] {
+	case 'n':
+	case 't':
+		n.form, n.text = boolean, "true"
+	case 'f':
+		n.form = boolean
+	case '[':
+		n.form = array
+	case '{':
+		n.form = object
+	case '"':
+		if n.form = text; bytes.IndexByte(token, '\\') < 0 {
+			n.text = string(token[1 : len(token)-1])
+		} else {
+			_ = json.Unmarshal(token, &n.text) // the parser has accepted it
+		}
+	default:
+		n.form, n.text = number, string(token)
+	}
+	return n
+}
+
+// items yields the elements of an array or the members of an object.
+func (n *node) items(yield func(*node) bool) {
+	if n.form != array && n.form != object {
+		return
+	}
+	spans := n.doc.spans
+	for i := n.index + 1; i < spans[n.index].next; i = spans[i].next {
+		key := ""
+		if n.form == object {
+			key, i = n.doc.node(i).text, i+1
+		}
+		item := n.doc.node(i)
+		if item.key = key; !yield(item) {
+			return
+		}
+	}
+}
+
+// length counts the elements of an array.
+func (n *node) length() (count int) {
+	if n.form == array {
+		for i := n.index + 1; i < n.doc.spans[n.index].next; i = n.doc.spans[i].next {
+			count++
+		}
+	}
+	return count
+}
+
+// only returns the item of a node that has exactly one, and otherwise nil.
+func (n *node) only() (first *node) {
+	for item := range n.items {
+		if first != nil {
+			return nil
+		}
+		first = item
+	}
+	return first
 }
 
 type parser struct {
 	*json.Decoder
-	in     []byte
+	document
 	offset int // of the latest token
 }
 
 // parse reads the one value in a text. On failure, the node has the offset.
 func parse(in []byte) (node, error) {
+	if len(in) > math.MaxInt32 {
+		return node{}, errors.New("the JSON is larger than the limit of 2 GiB")
+	}
 	if bom := "\ufeff"; bytes.HasPrefix(in, []byte(bom)) {
 		in = append([]byte("   "), in[len(bom):]...) // offsets stay right
 	}
@@ -56,12 +137,13 @@ func parse(in []byte) (node, error) {
 		at := bytes.IndexFunc(in, func(r rune) bool { return r == utf8.RuneError || r == 0 })
 		return node{offset: at}, errors.New(`JSON must be saved as UTF-8, not UTF-16 or Latin-1; write other bytes as {"hex": "..."}`)
 	}
-	p := parser{Decoder: json.NewDecoder(bytes.NewReader(in)), in: in}
+	p := parser{Decoder: json.NewDecoder(bytes.NewReader(in)), document: document{in: in}}
 	p.UseNumber()
-	n, err := p.value(0)
+	p.spans = make([]span, 0, 1+min(bytes.Count(in, []byte(","))+bytes.Count(in, []byte(":")), len(in)/2))
+	err := p.value(0)
 	if err == nil {
 		if _, err = p.next(); p.offset == len(in) && len(bytes.TrimSpace(in[p.InputOffset():])) == 0 && err == io.ErrUnexpectedEOF {
-			return n, nil
+			return *p.node(0), nil
 		}
 		err = errors.New("more follows the value")
 	}
@@ -77,50 +159,39 @@ func (p *parser) next() (json.Token, error) {
 	return token, err
 }
 
-func (p *parser) value(depth int) (node, error) {
+func (p *parser) value(depth int) error {
 	token, err := p.next()
-	n := node{offset: p.offset}
+	if err != nil {
+		return err
+	}
+	index := len(p.spans)
+	p.spans = append(p.spans, span{start: int32(p.offset), end: int32(p.InputOffset())})
 	switch token := token.(type) {
-	case bool:
-		if n.form = boolean; token {
-			n.text = "true"
-		}
-	case json.Number:
-		n.form, n.text = number, string(token)
 	case string:
-		n.form, n.text = text, token
 		if replaced := strings.Count(token, "\ufffd"); replaced > 0 {
-			raw := strings.ReplaceAll(strings.ToLower(string(p.in[n.offset:p.InputOffset()])), `\\`, "")
+			raw := strings.ReplaceAll(strings.ToLower(string(p.in[p.offset:p.InputOffset()])), `\\`, "")
 			if replaced > strings.Count(raw, "\ufffd")+strings.Count(raw, `\ufffd`) {
 				err = errors.New(`a string holds half a surrogate pair; write such bytes as {"hex": "..."}`)
 			}
 		}
 	case json.Delim:
-		if n.form = array; token == '{' {
-			n.form = object
-		}
-		n.items, err = p.items(n.form, depth)
+		err = p.items(token == '{', depth)
 	}
-	return n, err
+	p.spans[index].next = int32(len(p.spans))
+	return err
 }
 
-func (p *parser) items(of form, depth int) (items []node, err error) {
+func (p *parser) items(keyed bool, depth int) (err error) {
 	if depth > maxNesting {
-		return nil, xdr.ErrDepth
+		return xdr.ErrDepth
 	}
-	for p.More() {
-		var key, item node
-		if of == object {
-			if key, err = p.value(depth + 1); err != nil {
-				return nil, err
-			}
+	for err == nil && p.More() {
+		if err = p.value(depth + 1); err == nil && keyed {
+			err = p.value(depth + 1)
 		}
-		if item, err = p.value(depth + 1); err != nil {
-			return nil, err
-		}
-		item.key = key.text
-		items = append(items, item)
 	}
-	_, err = p.next()
-	return items, err
+	if err == nil {
+		_, err = p.next()
+	}
+	return err
 }

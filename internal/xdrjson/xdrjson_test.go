@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -176,6 +177,18 @@ func TestDepthCountsNestingAndNotLength(t *testing.T) {
 	_, encoding := xdrjson.Encode(tree, fmt.Appendf(nil, `{"left":%s,"n":0}`, text))
 	if !errors.Is(decoding, xdr.ErrDepth) || !errors.Is(encoding, xdr.ErrDepth) {
 		t.Errorf("past the limit: %.100v and %.100v", decoding, encoding)
+	}
+}
+
+func TestLongArrayIsParsedInLittleMemory(t *testing.T) {
+	const elements = 50000
+	typ, text := compile(source, "tree"), []byte("["+strings.Repeat("0,", elements)+"0]")
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := xdrjson.Encode(typ, text)
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / elements; each > 200 || err == nil || !strings.Contains(err.Error(), "have an array") {
+		t.Errorf("%d bytes for each element; %v", each, err)
 	}
 }
 
