@@ -108,8 +108,8 @@ func allRows() ([]row, error) {
 		},
 		{"write 5,000 small files", putTree, "ups", direct, false, small(local, "ups"), against(entrant{willscott, 3}, entrant{willscottMany, 0})},
 		{"read 5,000 small files", getTree, "downs", direct, false, small(export, "downs"), against(entrant{willscott, 3}, entrant{willscottMany, 0})},
-		{"write 4 GiB", put, "huge-up", direct, true, func() error { return makeHole(local + "/huge-up") }, []entrant{{library, 0}}},
-		{"read 4 GiB", get, "huge-down", direct, true, func() error { return makeHole(export + "/huge-down") }, []entrant{{library, 0}}},
+		{"write 4 GiB", put, "huge-up", direct, true, func() error { return makeHole(local + "/huge-up") }, []entrant{{library, 0}, {floor, 0}}},
+		{"read 4 GiB", get, "huge-down", direct, true, func() error { return makeHole(export + "/huge-down") }, []entrant{{library, 0}, {floor, 0}}},
 	}, os.Mkdir(local, 0o777)
 }
 
