@@ -88,11 +88,11 @@ func (r *row) measure() error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.client, err)
 			}
-			if round > 0 || r.once { // the first round warms up
+			if round > 0 { // the first round warms up
 				times[e.client], peak[e.client] = append(times[e.client], took), max(peak[e.client], memory)
 			}
 		}
-		if r.once {
+		if r.once && round > 0 {
 			break
 		}
 	}
