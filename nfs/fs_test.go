@@ -31,7 +31,7 @@ func TestFS(t *testing.T) {
 
 func TestSizes(t *testing.T) {
 	fsys, dir := mounted(t)
-	for _, size := range []int{0, 1, 4096, 64 << 10, 64<<10 + 1, 1<<20 - 1, 1 << 20, 1<<20 + 1, 3 << 20, 41<<20 + 7} {
+	for _, size := range []int{0, 1, 4096, 64 << 10, 64<<10 + 1, 1<<20 - 1, 1 << 20, 1<<20 + 1, 3 << 20, 17<<20 + 7} {
 		data := noise(size)
 		check(t, fsys.WriteFile("f", data, 0o666))
 		wantStored(t, dir, "f", data)

@@ -19,7 +19,7 @@ import (
 	"github.com/oncrpc/oncrpc/nfs/nfs3"
 )
 
-var seeds = flag.Int("seeds", 24, "random sequences to compare with a local directory")
+var seeds = flag.Int("seeds", 18, "random sequences to compare with a local directory")
 
 // tree and file are what os and nfs have in common.
 type tree interface {

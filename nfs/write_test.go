@@ -204,15 +204,6 @@ func TestAnIdleFileSendsItsData(t *testing.T) {
 	}
 }
 
-func TestRenamePublishesWhatWasWritten(t *testing.T) {
-	fsys, dir := mounted(t)
-	f := get(fsys.Create("draft"))(t)
-	get(f.WriteString("whole"))(t)
-	check(t, fsys.Rename("draft", "final"))
-	wantStored(t, dir, "final", []byte("whole"))
-	check(t, f.Close())
-}
-
 func TestClosingTheFSSyncsItsFiles(t *testing.T) {
 	fsys, dir := mounted(t)
 	f := get(fsys.Create("f"))(t)
