@@ -181,6 +181,14 @@ func TestReadCutShort(t *testing.T) {
 	}
 }
 
+func TestTextIsEscaped(t *testing.T) {
+	var out strings.Builder
+	err := chrometrace.NewRecorder(&out, chrometrace.Options{Process: "a\x1b\x7f\u009b\"\U0001f600\xff"}).Close()
+	if want := `"a\u001b\u007f\u009b\u0022\ud83d\ude00\ufffd"`; err != nil || !strings.Contains(out.String(), want) {
+		t.Errorf("%q, %v; want %s", &out, err, want)
+	}
+}
+
 func TestReadErrors(t *testing.T) {
 	for _, tc := range [][2]string{
 		{"", "not a trace"}, {"[]", "not a trace"}, {"text", "not a trace"}, {`{"traceEvents":[]}`, "not a trace"}, {`[{"ph":"X"}]`, "not a trace"},

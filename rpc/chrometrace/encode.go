@@ -1,11 +1,11 @@
 package chrometrace
 
 import (
-	"encoding/json"
+	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
+	"unicode/utf16"
 )
 
 const (
@@ -55,14 +55,21 @@ func (e *encoder) number(key string, n int64) {
 	e.b = strconv.AppendInt(e.b, n, 10)
 }
 
+// text writes only printable ASCII, since a peer can choose its address and the
+// trace may go to a terminal.
 func (e *encoder) text(key, s string) {
 	e.key(key)
-	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
-		quoted, _ := json.Marshal(s) // a string always encodes
-		e.b = append(e.b, quoted...)
-		return
+	e.raw(`"`)
+	for _, r := range s {
+		if ' ' <= r && r <= '~' && r != '"' && r != '\\' {
+			e.b = append(e.b, byte(r))
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			e.b = fmt.Appendf(e.b, `\u%04x`, unit)
+		}
 	}
-	e.b = append(append(append(e.b, '"'), s...), '"')
+	e.raw(`"`)
 }
 
 // micros writes a time in the format's unit, to the nanosecond.
