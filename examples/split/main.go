@@ -38,8 +38,8 @@ func main() {
 			log.Fatal(err)
 		}
 		defer conn.Close()
-		defer record(*trace, "shop", conn.Attach)()
 		stock = NewStockClient(conn)
+		defer record(*trace, "shop", conn.Attach)()
 	}
 	if err := trade(ctx, stock); err != nil {
 		log.Fatal(err)
@@ -53,8 +53,8 @@ func serve(address, trace string, stock Stock) error {
 	}
 	fmt.Println("serving on", listener.Addr())
 	var server rpc.Server
-	defer record(trace, "stock", server.Attach)()
 	RegisterStockServer(&server, stock)
+	defer record(trace, "stock", server.Attach)()
 	return server.Serve(listener)
 }
 

@@ -3,6 +3,8 @@ package trip
 import (
 	"context"
 	"net"
+	"os"
+	"sync/atomic"
 
 	gen "github.com/oncrpc/oncrpc/bench/internal/gen/specialized"
 	"github.com/oncrpc/oncrpc/bench/internal/result"
@@ -52,6 +54,10 @@ var stacks = []stack{
 	{name: "grpc-go", role: result.Reference, joins: quietTCP, serve: serveGRPC, dial: dialGRPC},
 	{name: "net.Conn", role: result.Floor, serve: serveRaw, servePacket: serveRawPacket, dial: dialRaw},
 	{name: implStream, role: result.Floor, joins: func(s scenario) bool { return s.bulk() && s.load == idle }, serve: serveRaw, dial: dialStream},
+	probed("oncrpc-probe-client", true, false, false),
+	probed("oncrpc-probe-server", false, true, false),
+	probed("oncrpc-probe-both", true, true, false),
+	probed("oncrpc-probe-timed", true, true, true),
 }
 
 func ours(name string, role result.Role, s *rpc.Server, dial func(network, addr string) (*rpc.Client, error), joins func(scenario) bool) stack {
@@ -69,6 +75,26 @@ func ours(name string, role result.Role, s *rpc.Server, dial func(network, addr 
 			}[w.proc], err
 		},
 	}
+}
+
+// probed counts calls with a probe on the client, the server or both. It takes
+// part only if ONCRPC_PROBES is set.
+func probed(name string, onClient, onServer, timed bool) stack {
+	var calls atomic.Int64
+	probe := rpc.Probe{Untimed: !timed, End: func(context.Context, *rpc.Event) { calls.Add(1) }}
+	server := new(rpc.Server)
+	if onServer {
+		server.Attach(probe)
+	}
+	return ours(name, result.Reference, server, func(network, addr string) (*rpc.Client, error) {
+		c, err := dialOurs(network, addr)
+		if err == nil && onClient {
+			c.Attach(probe)
+		}
+		return c, err
+	}, func(s scenario) bool {
+		return os.Getenv("ONCRPC_PROBES") != "" && quietTCP(s) && s.proc == gen.PING && s.callers > 1
+	})
 }
 
 func dialOurs(network, addr string) (*rpc.Client, error) {
