@@ -85,7 +85,7 @@ func TestProbeOnPool(t *testing.T) {
 	}))
 	defer p.Close()
 	var ports []string
-	detach := p.Attach(Probe{End: func(_ context.Context, e Event) { ports = append(ports, e.LocalAddr().String()) }})
+	detach := p.Attach(Probe{End: func(_ context.Context, e *Event) { ports = append(ports, e.LocalAddr().String()) }})
 	close(later)
 	awaitMembers(t, p, 2)
 	for i := range 4 {
