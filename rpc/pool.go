@@ -18,7 +18,7 @@ const probeTimeout = 5 * time.Second
 // which must be able to stand in for each other. It is safe for concurrent use.
 //
 // Each call goes to the member with the fewest calls in progress. A member that
-// cannot be reached, or lets a call time out, is set aside until it answers
+// loses its connection, or lets a call time out, is set aside until it answers
 // procedure 0. A call moves to another member only if it cannot have run, or is
 // marked [Idempotent].
 type Pool struct {
@@ -30,10 +30,10 @@ type Pool struct {
 	mu      sync.Mutex
 	members []*member
 	probes  []*poolProbe
-	turn    int           // where the next search starts, so that ties go round
-	changed chan struct{} // closed and replaced when a member comes or fails to
-	dialErr error         // why the latest dial failed
-	lost    error         // of one-way calls, for the next caller to learn
+	turn    int    // where the next search starts, so that ties go round
+	changed signal // when a member comes, fails to, or goes
+	dialErr error  // why the latest dial failed
+	lost    error  // of one-way calls, for the next caller to learn
 }
 
 // A member is one connection of a Pool. The Pool's mutex guards it.
@@ -42,45 +42,52 @@ type member struct {
 	addr    string
 	dial    func(context.Context) (*Client, error)
 	client  *Client // nil until dialing has succeeded
-	load    int
-	dialed  bool // at least once, with or without success
+	load    int     // calls in progress, or 1 while dialing
+	dialed  bool    // at least once, with or without success
 	aside   bool
 	retired bool
 }
 
+func (m *member) isOption(tried []*member) bool {
+	return m.client != nil && !m.retired && !slices.Contains(tried, m)
+}
+
 // NewPool returns a pool with one member for each function, which is called until
-// it succeeds. The clients should be able to redial. NewPool waits for the first
-// of them, and fails if all fail once. ctx bounds only that wait.
+// it succeeds, and again if its client is cut off and cannot redial. NewPool waits
+// for the first client, and fails if all fail once. ctx bounds only that wait.
 func NewPool(ctx context.Context, dials ...func(context.Context) (*Client, error)) (*Pool, error) {
 	p := newPool(defaultRetryFor)
+	p.mu.Lock()
 	for _, dial := range dials {
 		p.add(&member{dial: dial})
 	}
+	p.mu.Unlock()
 	return p.ready(ctx)
 }
 
 func newPool(retryFor time.Duration) *Pool {
-	p := &Pool{retryFor: retryFor, changed: make(chan struct{}), dialErr: errors.New("no server was given")}
+	p := &Pool{retryFor: retryFor, dialErr: errors.New("no server was given")}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
 
 // ready returns p once it has a client, and closes it if it will have none.
 func (p *Pool) ready(ctx context.Context) (*Pool, error) {
-	if err := p.await(ctx); err != nil {
+	if err := p.await(ctx, nil); err != nil {
 		p.Close()
 		return nil, fmt.Errorf("rpc: %w", err)
 	}
 	return p, nil
 }
 
-// await waits until some member has a client, or all have failed to get one.
-func (p *Pool) await(ctx context.Context) error {
+// await waits until a member that is not among tried has a client, or all have
+// failed to get one.
+func (p *Pool) await(ctx context.Context, tried []*member) error {
 	for {
 		p.mu.Lock()
-		usable := slices.ContainsFunc(p.members, func(m *member) bool { return m.client != nil && !m.retired })
-		hopeful := slices.ContainsFunc(p.members, func(m *member) bool { return !m.dialed })
-		changed, err := p.changed, p.dialErr
+		usable := slices.ContainsFunc(p.members, func(m *member) bool { return m.isOption(tried) })
+		hopeful := slices.ContainsFunc(p.members, func(m *member) bool { return !m.dialed && !m.retired })
+		changed, err := p.changed.wait(), p.dialErr
 		p.mu.Unlock()
 		if usable {
 			return nil
@@ -127,7 +134,7 @@ func (p *Pool) Invoke(ctx context.Context, call Call) error {
 		firstFailure time.Duration
 	)
 	for pause := minRedialDelay; ; {
-		m, err := p.take(tried)
+		m, err := p.take(&call, tried)
 		switch {
 		case m != nil:
 			err = m.client.Invoke(ctx, call)
@@ -141,13 +148,18 @@ func (p *Pool) Invoke(ctx context.Context, call Call) error {
 			}
 		case err != nil:
 			err = call.failed(err)
-		case failure == nil: // a lookup has just replaced all the members
-			if err = p.await(ctx); err == nil {
+		case failure == nil: // all the members have just been replaced
+			if err = p.await(ctx, nil); err == nil {
 				continue
 			}
-			err = call.failed(err)
-		case repeatable && now()-firstFailure < p.retryFor && sleep(ctx, pause):
+			if err = call.failed(err); repeatable && ctx.Err() == nil {
+				failure, firstFailure = err, now()
+				continue
+			}
+		case repeatable && now()-firstFailure < p.retryFor && p.sleep(ctx, pause):
 			tried, pause = nil, min(2*pause, maxRedialDelay)
+			continue
+		case !repeatable && p.await(ctx, tried) == nil, p.ctx.Err() != nil:
 			continue
 		case ctx.Err() != nil:
 			err = call.failed(fmt.Errorf("%w, after: %w", ctx.Err(), failure))
@@ -163,7 +175,7 @@ func (p *Pool) Invoke(ctx context.Context, call Call) error {
 
 // take picks a member that is not among tried, and counts a call on it. One
 // that is set aside is the last resort.
-func (p *Pool) take(tried []*member) (*member, error) {
+func (p *Pool) take(call *Call, tried []*member) (*member, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
@@ -177,8 +189,11 @@ func (p *Pool) take(tried []*member) (*member, error) {
 	p.turn++
 	for i := range p.members {
 		m := p.members[(uint(p.turn)+uint(i))%uint(len(p.members))]
-		if m.client == nil || m.retired || slices.Contains(tried, m) {
+		if !m.isOption(tried) {
 			continue
+		}
+		if m.client.conn.Load().closed.Load() {
+			p.setAside(m, call) // redialing a host that is down can take long
 		}
 		if best == nil || best.aside && !m.aside || best.aside == m.aside && m.load < best.load {
 			best = m
@@ -196,13 +211,20 @@ func (p *Pool) release(ctx context.Context, m *member, call *Call, err error) (u
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	m.load--
-	if (unreachable || errors.Is(err, context.DeadlineExceeded)) && !m.aside {
+	if unreachable || errors.Is(err, context.DeadlineExceeded) {
+		p.setAside(m, call)
+	}
+	p.dropIfDone(m)
+	return unreachable
+}
+
+// setAside probes m, with the program of call, until it answers. p.mu is held.
+func (p *Pool) setAside(m *member, call *Call) {
+	if !m.aside {
 		m.aside = true
 		null := Call{Prog: call.Prog, Vers: call.Vers, Args: new(Void), Auth: OpaqueAuth{}}
 		p.keepTrying(m, func(ctx context.Context) bool { return p.probe(ctx, m, null) })
 	}
-	p.dropIfDone(m)
-	return unreachable
 }
 
 // isOutOfReach reports whether a client failed for want of a working connection,
@@ -213,10 +235,12 @@ func isOutOfReach(err error) bool {
 	}
 	_, lost := errors.AsType[*lostError](err)
 	_, notDialed := errors.AsType[*redialError](err)
-	return lost || notDialed || errors.Is(err, os.ErrDeadlineExceeded)
+	unanswered := errors.Is(err, ErrOutcomeUnknown) && errors.Is(err, os.ErrDeadlineExceeded)
+	return lost || notDialed || unanswered
 }
 
-// probe takes m back if it gives any answer to null.
+// probe takes m back if it gives any answer to null, and replaces it if it never
+// can. It reports whether either has happened.
 func (p *Pool) probe(ctx context.Context, m *member, null Call) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -227,21 +251,32 @@ func (p *Pool) probe(ctx context.Context, m *member, null Call) bool {
 	if errors.Is(err, errOneWayLost) {
 		p.lost = errOneWayLost
 	}
+	if errors.Is(err, ErrClosed) && !m.retired {
+		m.retired = true
+		p.dropIfDone(m)
+		p.add(&member{name: m.name, addr: m.addr, dial: m.dial})
+		return true
+	}
 	m.aside = err != nil && !refused
 	return !m.aside
 }
 
-// add makes m a member and starts to dial it.
+// add makes m a member and starts to dial it. p.mu is held.
 func (p *Pool) add(m *member) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.members = append(p.members, m)
 	p.keepTrying(m, func(ctx context.Context) bool {
 		ctx, cancel := context.WithTimeout(ctx, redialTimeout)
 		defer cancel()
-		client, err := m.dial(ctx)
 		p.mu.Lock()
 		defer p.mu.Unlock()
+		if m.retired {
+			return true
+		}
+		m.load++ // keeps it a member, so that its client is sure to be closed
+		p.mu.Unlock()
+		client, err := m.dial(ctx)
+		p.mu.Lock()
+		m.load--
 		if m.dialed = true; err == nil {
 			m.client = client
 			for _, pp := range p.probes {
@@ -251,8 +286,7 @@ func (p *Pool) add(m *member) {
 			p.dialErr = err
 		}
 		p.dropIfDone(m)
-		close(p.changed)
-		p.changed = make(chan struct{})
+		p.changed.broadcast()
 		return err == nil
 	})
 }
@@ -264,7 +298,7 @@ func (p *Pool) keepTrying(m *member, attempt func(context.Context) bool) {
 		return
 	}
 	p.workers.Go(func() {
-		for pause := minRedialDelay; !attempt(p.ctx) && sleep(p.ctx, pause); pause = min(2*pause, maxRedialDelay) {
+		for pause := minRedialDelay; !attempt(p.ctx) && p.sleep(p.ctx, pause); pause = min(2*pause, maxRedialDelay) {
 			p.mu.Lock()
 			retired := m.retired
 			p.mu.Unlock()
@@ -275,26 +309,35 @@ func (p *Pool) keepTrying(m *member, attempt func(context.Context) bool) {
 	})
 }
 
-// dropIfDone removes m if it is retired and has no call left. p.mu is held.
+// dropIfDone removes m if it is retired and has no call left, unless that is left
+// to Close. p.mu is held.
 func (p *Pool) dropIfDone(m *member) {
-	if !m.retired || m.load > 0 {
+	if !m.retired || m.load > 0 || p.ctx.Err() != nil {
 		return
 	}
 	if m.client != nil {
-		go m.client.Close() // which may wait for one-way calls
+		p.workers.Go(func() {
+			if m.client.Close() != nil { // which may wait for one-way calls
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				p.lost = errOneWayLost
+			}
+		})
 	}
 	for _, pp := range p.probes {
 		delete(pp.detach, m)
 	}
+	p.changed.broadcast()
 	p.members = slices.DeleteFunc(p.members, func(other *member) bool { return other == m })
 }
 
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
+// sleep reports whether d passed before ctx ended or p closed.
+func (p *Pool) sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true
 	case <-ctx.Done():
-		return false
+	case <-p.ctx.Done():
 	}
+	return false
 }

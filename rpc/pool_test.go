@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -215,5 +216,103 @@ func TestPoolFollowsAName(t *testing.T) {
 	}{{&[]netip.Addr{v6}, []number{6}}, {&[]netip.Addr{v4, v6}, []number{4, 6}}, {nil, []number{4, 6}}} {
 		answer.Store(step.ips)
 		eventually(t, "the members follow the name", func() bool { return slices.Equal(answerers(t, p), step.want) })
+	}
+}
+
+func TestPoolDoesNotWaitForARedial(t *testing.T) {
+	first := whichServer(1)
+	addr, other := serve(t, first, "tcp"), serve(t, whichServer(2), "tcp")
+	var down atomic.Bool
+	p := must(NewPool(testContext(t), func(ctx context.Context) (*Client, error) {
+		return new(Dialer).DialFunc(ctx, func(ctx context.Context) (net.Conn, error) {
+			if down.Load() {
+				<-ctx.Done() // as with a host that is switched off
+			}
+			return new(net.Dialer).DialContext(ctx, "tcp", addr)
+		})
+	}, func(ctx context.Context) (*Client, error) { return Dial(ctx, "tcp", other) }))
+	defer p.Close()
+	awaitMembers(t, p, 2)
+	down.Store(true)
+	first.Close()
+	awaitLoss(t, p.members[0].client)
+	if got := answerers(t, p); !slices.Equal(got, []number{2}) {
+		t.Errorf("servers %v answered", got)
+	}
+}
+
+func TestPoolReplacesAClientThatCannotRedial(t *testing.T) {
+	s := whichServer(1)
+	addr := serve(t, s, "tcp")
+	p := must(NewPool(testContext(t), func(ctx context.Context) (*Client, error) {
+		nc, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+		if err != nil {
+			return nil, err
+		}
+		return NewClient(nc), nil
+	}))
+	defer p.Close()
+	s.Close()
+	awaitLoss(t, p.members[0].client)
+	eventually(t, "the pool has no client left", func() bool {
+		_, err := custom.Call(testContext(t), p, nil)
+		return errors.Is(err, syscall.ECONNREFUSED)
+	})
+	waiting := custom.Start(testContext(t), Idempotent(p), nil)
+	select {
+	case <-waiting.Done():
+		t.Error("an idempotent call did not wait for a member")
+	case <-time.After(20 * time.Millisecond):
+	}
+	serveAt(t, whichServer(2), "tcp", addr)
+	if got, err := Value(waiting.Wait()); got != 2 || err != nil {
+		t.Errorf("after the restart, the call gave %v, %v", got, err)
+	}
+}
+
+func TestPoolWaitsForAFirstDial(t *testing.T) {
+	dead := whichServer(1)
+	addr, other := serve(t, dead, "tcp"), serve(t, whichServer(2), "tcp")
+	slow := make(chan struct{})
+	p := must(NewPool(testContext(t),
+		func(ctx context.Context) (*Client, error) { return Dial(ctx, "tcp", addr) },
+		func(ctx context.Context) (*Client, error) { <-slow; return Dial(ctx, "tcp", other) }))
+	defer p.Close()
+	dead.Close()
+	awaitLoss(t, p.members[0].client)
+	time.AfterFunc(100*time.Millisecond, func() { close(slow) })
+	if got, err := Value(custom.Call(testContext(t), p, nil)); got != 2 || err != nil {
+		t.Errorf("the call gave %v, %v", got, err)
+	}
+}
+
+func TestPoolDoesNotRepeatAnAnsweredCall(t *testing.T) {
+	var runs atomic.Int32
+	audit := func(ctx context.Context, call Call, next Caller) error {
+		runs.Add(1)
+		return errors.Join(next.Invoke(ctx, call), os.ErrDeadlineExceeded) // its own log timed out
+	}
+	addr := serve(t, whichServer(1), "tcp")
+	p := dialPool(t, Dialer{Interceptors: []Interceptor{audit}}, "tcp", addr, addr)
+	awaitMembers(t, p, 2)
+	_, err := custom.Call(testContext(t), p, nil)
+	if checkError(t, err, os.ErrDeadlineExceeded); runs.Load() != 1 {
+		t.Errorf("the call ran %d times", runs.Load())
+	}
+}
+
+func TestPoolLosesNoCallToALookup(t *testing.T) {
+	needIPv6(t)
+	_, port, _ := net.SplitHostPort(serve(t, whichServer(4), "tcp"))
+	serveAt(t, whichServer(6), "tcp", "[::1]:"+port)
+	ips := []netip.Addr{netip.MustParseAddr("127.0.0.1"), netip.IPv6Loopback()}
+	var lookups atomic.Int32
+	source := addrSource{network: "tcp", lookup: func(context.Context, string, string) ([]netip.Addr, error) {
+		return []netip.Addr{ips[min(lookups.Add(1), 100)%2]}, nil
+	}}
+	p := must(source.pool(testContext(t), []string{"service.test:" + port}, time.Millisecond))
+	defer p.Close()
+	for lookups.Load() < 100 {
+		answerers(t, p)
 	}
 }

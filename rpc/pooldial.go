@@ -34,6 +34,7 @@ type addrSource struct {
 func (s *addrSource) pool(ctx context.Context, addrs []string, lookupEvery time.Duration) (*Pool, error) {
 	p := newPool(orDefault(s.dialer.RetryFor, defaultRetryFor))
 	names := map[string]int{} // how many connections each address of a name gets
+	p.mu.Lock()
 	for _, addr := range addrs {
 		host, _, err := net.SplitHostPort(addr)
 		if _, notIP := netip.ParseAddr(host); err == nil && host != "" && notIP != nil && !strings.HasPrefix(s.network, "unix") {
@@ -42,6 +43,7 @@ func (s *addrSource) pool(ctx context.Context, addrs []string, lookupEvery time.
 			p.add(s.member("", addr))
 		}
 	}
+	p.mu.Unlock()
 	refresh := func(ctx context.Context) {
 		for name, count := range names {
 			s.refresh(ctx, p, name, count)
@@ -49,7 +51,7 @@ func (s *addrSource) pool(ctx context.Context, addrs []string, lookupEvery time.
 	}
 	if refresh(ctx); len(names) > 0 {
 		p.workers.Go(func() {
-			for sleep(p.ctx, lookupEvery) {
+			for p.sleep(p.ctx, lookupEvery) {
 				refresh(p.ctx)
 			}
 		})
@@ -72,10 +74,10 @@ func (s *addrSource) refresh(ctx context.Context, p *Pool, name string, count in
 	for _, ip := range ips {
 		addrs = append(addrs, net.JoinHostPort(ip.Unmap().String(), port))
 	}
-	p.mu.Lock()
+	p.mu.Lock() // throughout, so that no call sees the old members gone and no new ones
+	defer p.mu.Unlock()
 	if err != nil {
 		p.dialErr = err
-		p.mu.Unlock()
 		return
 	}
 	have := map[string]bool{}
@@ -85,7 +87,6 @@ func (s *addrSource) refresh(ctx context.Context, p *Pool, name string, count in
 			p.dropIfDone(m)
 		}
 	}
-	p.mu.Unlock()
 	for _, addr := range addrs {
 		if !have[addr] {
 			have[addr] = true
