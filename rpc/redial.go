@@ -105,11 +105,15 @@ func (c *Client) runRedial(r *redial, delay time.Duration) {
 }
 
 // A redialError is a failure of the dial function. It matches whatever its cause
-// matches, but is not the server's refusal of the call that waited for it.
+// matches, but is not the server's refusal of the call that waited for it, and
+// leaves no doubt about that call's outcome.
 type redialError struct{ cause error }
 
-func (e *redialError) Error() string        { return "redial: " + e.cause.Error() }
-func (e *redialError) Is(target error) bool { return errors.Is(e.cause, target) }
+func (e *redialError) Error() string { return "redial: " + e.cause.Error() }
+
+func (e *redialError) Is(target error) bool {
+	return target != ErrOutcomeUnknown && errors.Is(e.cause, target)
+}
 
 func (e *redialError) As(target any) bool {
 	_, asRefusal := target.(*refusal)

@@ -177,3 +177,23 @@ func TestSamePortRedialHitsTheReplyCache(t *testing.T) {
 		}
 	}
 }
+
+func TestDoubtOfARedialIsNotTheCalls(t *testing.T) {
+	s := whichServer(1)
+	addr := serve(t, s, "tcp")
+	var down atomic.Bool
+	c := must(new(Dialer).DialFunc(testContext(t), func(ctx context.Context) (net.Conn, error) {
+		if down.Load() { // as when a portmapper does not answer
+			return nil, errors.Join(ErrOutcomeUnknown, context.DeadlineExceeded)
+		}
+		return new(net.Dialer).DialContext(ctx, "tcp", addr)
+	}))
+	defer c.Close()
+	down.Store(true)
+	s.Close()
+	awaitLoss(t, c)
+	_, err := custom.Call(testContext(t), c, nil)
+	if checkError(t, err, context.DeadlineExceeded); errors.Is(err, ErrOutcomeUnknown) {
+		t.Errorf("a call that was never sent matches ErrOutcomeUnknown: %v", err)
+	}
+}
