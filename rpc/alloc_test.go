@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"testing"
 )
@@ -40,5 +41,28 @@ func TestAllocations(t *testing.T) {
 				t.Errorf("%s, %s: %v allocations, want %v", network, name, got, tc.want)
 			}
 		}
+	}
+}
+
+func TestShortLivedClientsShareBuffers(t *testing.T) {
+	if raceEnabled || runtime.GOOS != "linux" {
+		t.Skip("pools leak under the race detector, and other systems go through package net")
+	}
+	const clients = 100
+	ctx, addr := testContext(t), serve(t, whichServer(1), "udp")
+	least := uint64(math.MaxUint64)
+	for range 5 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for range clients {
+			c := must(Dial(ctx, "udp", addr))
+			must(null.Call(ctx, c, nil))
+			c.Close()
+		}
+		runtime.ReadMemStats(&after)
+		least = min(least, (after.TotalAlloc-before.TotalAlloc)/clients)
+	}
+	if t.Logf("%d bytes for each client", least); least > datagramBuffer/2 {
+		t.Error("closed clients do not hand their buffers on")
 	}
 }

@@ -123,7 +123,9 @@ func (s *datagramSocket) receive() (err error) {
 		s.width = max(s.width, 2)
 	}
 	s.arrived, err = s.got.result("read", s.raw.Read(s.onReadable))
-	if s.plainRead() && err == nil {
+	if err != nil {
+		s.releaseBuffers() // this may be the last read
+	} else if s.plainRead() {
 		s.in.headers[0].size, s.arrived = uint32(s.arrived), 1
 	}
 	if s.arrived == s.width && s.width > 1 {
@@ -156,12 +158,16 @@ func (s *datagramSocket) tryRead(fd uintptr) bool {
 	if s.try(trap, fd, p, n) {
 		return true
 	}
+	s.releaseBuffers()
+	return false
+}
+
+func (s *datagramSocket) releaseBuffers() {
 	for i, b := range s.buffers {
 		b.Release()
 		s.buffers[i], s.in.envelopes[i].iov.Base = nil, nil
 	}
 	s.buffers = s.buffers[:0]
-	return false
 }
 
 func (s *datagramSocket) write(batch []*packet, wait bool) (size int, err error) {
