@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,7 +41,7 @@ func (s slot) String() string {
 
 // Mappings returns a mapping for each program at each address of a TCP, UDP or
 // Unix listener. The address [::] also stands for IPv4, as Go's "tcp" and "udp"
-// listeners serve both.
+// listeners serve both, unless IPv4 has a listener of its own.
 func Mappings(programs []rpc.ProgramVersion, addrs ...net.Addr) []Mapping {
 	var all []Mapping
 	add := func(netid, addr string) {
@@ -54,7 +55,8 @@ func Mappings(programs []rpc.ProgramVersion, addrs ...net.Addr) []Mapping {
 			add(netidOf(addr), addr.String())
 			continue
 		}
-		if ap.Addr() == netip.IPv6Unspecified() {
+		ownIPv4 := func(other net.Addr) bool { return netidOf(other) == addr.Network() }
+		if ap.Addr() == netip.IPv6Unspecified() && !slices.ContainsFunc(addrs, ownIPv4) {
 			add(addr.Network(), FormatAddr(netip.AddrPortFrom(netip.IPv4Unspecified(), ap.Port())))
 		}
 		add(netidOf(addr), FormatAddr(ap))

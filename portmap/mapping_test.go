@@ -54,3 +54,16 @@ func TestMappings(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestMappingsOfAListenerForEachIPVersion(t *testing.T) {
+	got := portmap.Mappings([]rpc.ProgramVersion{{Prog: 7, Vers: 1}},
+		&net.TCPAddr{IP: net.IPv6unspecified, Port: 6},
+		&net.TCPAddr{IP: net.IPv4zero, Port: 4})
+	want := []portmap.Mapping{
+		{Prog: 7, Vers: 1, Netid: "tcp6", Addr: "::.0.6"},
+		{Prog: 7, Vers: 1, Netid: "tcp", Addr: "0.0.0.0.0.4"},
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
