@@ -82,7 +82,7 @@ func (c *Client) RemoteAddr() net.Addr { return c.conn.Load().nc.RemoteAddr() }
 
 // Close ends the client and fails the calls in progress with [ErrClosed]. It
 // first gives calls queued by [Proc.Send] a few seconds to arrive, and reports
-// an error if some could not be sent.
+// an error if some could not be sent, or may not have been read.
 func (c *Client) Close() error {
 	c.mu.Lock()
 	c.cancel()

@@ -125,14 +125,16 @@ func (c *conn) nextMessage() ([]byte, *route, error) {
 }
 
 // endInput closes a connection from which nothing more can be read. A peer that
-// has only shut down its own half still gets the replies that are due.
+// has only shut down its own half still gets the replies that are due. It looks
+// the same as one that has left, so the handlers are canceled, but only after a
+// grace: a client also ends a batch of one-way calls like this.
 func (c *conn) endInput(err error) {
 	c.flush()
 	if c.stream != nil {
 		c.stream.release()
 	}
 	if err == io.EOF && c.stream != nil && c.stream.accepted {
-		c.cancel()
+		defer time.AfterFunc(hangUpGrace, c.cancel).Stop()
 		c.mu.Lock()
 		c.failCalls(&lostError{err})
 		c.mu.Unlock()
@@ -167,14 +169,16 @@ func (c *conn) closeSocket() { c.closeOnce.Do(func() { c.socket.Close() }) }
 
 // hangUp ends the output and waits until the peer does the same, at most for limit.
 // Closing a socket while input still arrives resets it instead, and that can
-// destroy output on its way.
-func (c *conn) hangUp(limit time.Duration) {
-	if half, ok := c.nc.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+// destroy output on its way. It reports whether the connection has halves.
+func (c *conn) hangUp(limit time.Duration) bool {
+	half, ok := c.nc.(interface{ CloseWrite() error })
+	if ok && half.CloseWrite() == nil {
 		select {
 		case <-c.ctx.Done():
 		case <-time.After(limit):
 		}
 	}
+	return ok
 }
 
 // A signal is a condition variable that works in a select. The mutex of its

@@ -130,3 +130,52 @@ func TestBroadcast(t *testing.T) {
 		t.Errorf("got %v, %v", r, err)
 	}
 }
+
+func TestBatchOutlivesClose(t *testing.T) {
+	const n = 10
+	s := new(Server)
+	var done atomic.Int32
+	custom.Handle(s, func(ctx context.Context, _ *number) (*number, error) {
+		select {
+		case <-time.After(20 * time.Millisecond):
+			done.Add(1)
+		case <-ctx.Done():
+		}
+		return nil, ErrNoReply
+	})
+	c := dial(t, Dialer{}, "tcp", serve(t, s, "tcp"))
+	for range n {
+		must(0, custom.Send(t.Context(), c, nil))
+	}
+	if err := c.Close(); err != nil || done.Load() != n {
+		t.Errorf("Close gave %v, and %d of %d calls ran to their end", err, done.Load(), n)
+	}
+}
+
+func TestCloseReportsABatchInDoubt(t *testing.T) {
+	t.Parallel()
+	t.Run("slow server", func(t *testing.T) {
+		s := &Server{MaxCallsPerConn: 1}
+		g := newGate(s)
+		defer close(g.open)
+		c := dial(t, Dialer{}, "tcp", serve(t, s, "tcp"))
+		for range 3 {
+			must(0, custom.Send(t.Context(), c, nil))
+		}
+		checkError(t, c.Close(), ErrOutcomeUnknown)
+	})
+	t.Run("lost connection", func(t *testing.T) {
+		s := new(Server)
+		g := newGate(s)
+		defer close(g.open)
+		c := dial(t, Dialer{}, "tcp", serve(t, s, "tcp"))
+		must(0, custom.Send(t.Context(), c, nil))
+		<-g.entered
+		s.Close()
+		awaitLoss(t, c)
+		checkError(t, c.Close(), ErrOutcomeUnknown)
+		if err := c.Close(); err != nil {
+			t.Errorf("closing again gave %v", err)
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 	"time"
 )
@@ -64,7 +65,8 @@ func (c *conn) oneWayLoss() error {
 	return fmt.Errorf("%w: %w", errOneWayLost, c.err)
 }
 
-// finishOneWay gives the one-way calls time to arrive before a client closes.
+// finishOneWay gives the one-way calls time to arrive before a client closes. A
+// server that hangs up in answer has read them all.
 func (c *conn) finishOneWay() error {
 	end := c.oneWay.end.Load()
 	if end == 0 {
@@ -73,11 +75,25 @@ func (c *conn) finishOneWay() error {
 	ctx, cancel := context.WithTimeout(c.ctx, closeTimeout)
 	defer cancel()
 	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.oneWay.end.Store(0)
 	written := c.waitUntil(ctx.Done(), func() bool { return c.out.written >= end })
-	c.mu.Unlock()
-	if !written {
+	switch {
+	case !written:
+		c.oneWay.lost = false
 		return errors.New("rpc: closed before all one-way calls were sent")
+	case c.closed.Load():
+		if err := c.oneWayLoss(); err != nil {
+			return fmt.Errorf("rpc: %w", err)
+		}
+		return nil
 	}
-	c.hangUp(closeTimeout)
+	settled := now()-c.oneWay.at >= oneWaySettled
+	c.mu.Unlock()
+	asked := c.hangUp(closeTimeout)
+	c.mu.Lock()
+	if c.oneWay.lost = false; asked && !settled && !c.datagrams && !errors.Is(c.err, io.EOF) {
+		return fmt.Errorf("rpc: %w: the server did not hang up in answer", errOneWayLost)
+	}
 	return nil
 }

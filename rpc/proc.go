@@ -40,8 +40,8 @@ func (p *Proc[A, R]) CallInto(ctx context.Context, c Caller, args *A, res *R) er
 // Send queues a call and does not wait for a reply, which RFC 5531 calls
 // batching. On a stream, calls leave in the order in which they were sent. If
 // the connection is lost before they are known to have arrived, the client's next
-// call fails with [ErrOutcomeUnknown]. On UDP the call is sent once and may be
-// lost unnoticed.
+// call, or else Close, fails with [ErrOutcomeUnknown]. On UDP the call is sent
+// once and may be lost unnoticed.
 func (p *Proc[A, R]) Send(ctx context.Context, c Caller, args *A) error {
 	call := p.call(args, nil)
 	call.OneWay = true
@@ -53,8 +53,8 @@ func (p *Proc[A, R]) Send(ctx context.Context, c Caller, args *A) error {
 // Handlers run concurrently and may keep their arguments, unless
 // [Server.ReuseArgs] is set. A nil result stands for the zero value.
 // The result is encoded after f returns, so it must not be
-// changed by others then. ctx ends when the connection or the server closes, and
-// [RequestFrom] finds the caller in it.
+// changed by others then. ctx ends when the connection fails or the server closes,
+// or a second after the peer hangs up. [RequestFrom] finds the caller in it.
 //
 // An error that wraps a [Status], an [AuthStat] or a [*VersionError] is sent as
 // that refusal, and [ErrNoReply] sends nothing. Any other error, or a panic, is

@@ -27,6 +27,7 @@ const (
 	maxReplyBacklog = 256 << 10 // unsent bytes at which a connection's calls wait
 	maxAcceptDelay  = time.Second
 	lingerTime      = 500 * time.Millisecond
+	hangUpGrace     = time.Second // for handlers, after their peer has hung up
 )
 
 // A Server answers calls with the handlers that [Proc.Handle] adds to it, which

@@ -202,6 +202,7 @@ func TestHeldReplyIsNotStuckBehindSlowHandler(t *testing.T) {
 }
 
 func TestHalfClosedPeerGetsItsReplies(t *testing.T) {
+	t.Parallel()
 	s := new(Server)
 	custom.Handle(s, func(ctx context.Context, n *number) (*number, error) { <-ctx.Done(); return n, nil })
 	p := dialRaw(t, "tcp", serve(t, s, "tcp"))
