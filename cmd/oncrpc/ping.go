@@ -161,6 +161,9 @@ func (p *pinger) pingEach(ctx context.Context, versions ...uint32) error {
 		}
 		if report != nil {
 			reports = append(reports, report)
+		} else if err != nil && ctx.Err() == nil {
+			p.warn(err) // now, as a later version may fail too
+			err = reported{err}
 		}
 		if failure = cmp.Or(failure, err); ctx.Err() != nil {
 			break

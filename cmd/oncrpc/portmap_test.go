@@ -199,3 +199,19 @@ func FuzzProgramNames(f *testing.F) {
 		}
 	})
 }
+
+func TestPingNamesEveryFailure(t *testing.T) {
+	var server rpc.Server
+	for _, vers := range []uint32{2, 3} {
+		null := rpc.Proc[rpc.Void, rpc.Void]{Prog: 100003, Vers: vers}
+		null.Handle(&server, func(context.Context, *rpc.Void) (*rpc.Void, error) { return nil, rpc.AuthTooWeak })
+	}
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	testnet.Check(t, err)
+	go func() { _ = server.Serve(l) }()
+	defer server.Close()
+	o := oncrpc(t.Context(), "ping", l.Addr().String(), "nfs")
+	if o.status != exitFailure || strings.Count(o.stderr, "version 2") != 1 || strings.Count(o.stderr, "version 3") != 1 {
+		t.Errorf("%+v", o)
+	}
+}
