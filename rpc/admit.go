@@ -1,10 +1,18 @@
 package rpc
 
-import "time"
+import (
+	"time"
+
+	"github.com/oncrpc/oncrpc/internal/record"
+)
 
 // maxParked is how many calls a connection reads past its limits in order to
 // reach the replies to its own calls.
 const maxParked = 4096
+
+// parkedCost is what a parked call of the given size counts for. Its goroutine
+// counts too, and the budget has already counted a large one.
+func parkedCost(size int) int64 { return int64(min(size, record.ReadSize)) + 8<<10 }
 
 // load is the state of the calls that a connection serves.
 type load struct {
@@ -17,12 +25,12 @@ type load struct {
 // admit waits until a handler may run, and gives up the turn. Waiting with the
 // turn is what stops the reading. With an error, reading tells whether the turn
 // is still held.
-func (c *conn) admit(p *pace) (began time.Duration, reading bool, err error) {
+func (c *conn) admit(p *pace, size int) (began time.Duration, reading bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	reading = true
 	if c.load.draining || !c.hasRoom() || !c.server.trySlot() {
-		if reading, err = c.waitForSlot(); err != nil {
+		if reading, err = c.waitForSlot(size); err != nil {
 			return 0, reading, err
 		}
 	}
@@ -56,9 +64,13 @@ func (s *Server) trySlot() bool {
 	}
 }
 
-func (c *conn) waitForSlot() (reading bool, err error) {
+func (c *conn) waitForSlot(size int) (reading bool, err error) {
+	var parked int64
 	c.load.waiting++
-	defer func() { c.load.waiting-- }()
+	defer func() {
+		c.load.waiting--
+		c.server.memory.parked.Add(-parked)
+	}()
 	c.flushLocked()
 	for reading = true; ; {
 		if c.load.draining || c.closed.Load() {
@@ -66,7 +78,8 @@ func (c *conn) waitForSlot() (reading bool, err error) {
 		}
 		if reading && len(c.calls.pending) > 0 {
 			// The running handlers may be waiting for replies behind this call.
-			if c.load.waiting > maxParked {
+			parked = parkedCost(size)
+			if m := &c.server.memory; m.parked.Add(parked) > int64(m.limit) || c.load.waiting > maxParked {
 				return true, limitError("too many calls wait while callbacks are unanswered")
 			}
 			c.startReader()

@@ -19,7 +19,8 @@ import (
 type budget struct {
 	server    *Server
 	limit     int
-	contested atomic.Bool // there are claims
+	contested atomic.Bool  // there are claims
+	parked    atomic.Int64 // what calls read past the limits hold; at most limit again
 
 	mu        sync.Mutex
 	used      int

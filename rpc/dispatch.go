@@ -153,7 +153,7 @@ func (c *conn) run(j *job, args any, size int) (reading bool) {
 	h := j.req.handler
 	defer c.server.memory.add(-c.server.memory.addLarge(size))
 	c.wakeSecondThread(&h.pace)
-	began, reading, err := c.admit(&h.pace)
+	began, reading, err := c.admit(&h.pace, size)
 	if err != nil {
 		if j.cached { // it has not run, so a retransmission should
 			j.cached = false

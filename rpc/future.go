@@ -46,6 +46,8 @@ func snapshot[A any](c Caller, args any) (any, error) {
 	var options Dialer
 	if direct {
 		options = client.options
+	} else if pool, ok := unwrap(c).(*Pool); ok {
+		options.XDR = pool.xdr
 	}
 	encoded, err := options.XDR.Append(nil, args)
 	if err != nil {

@@ -183,3 +183,32 @@ func TestAcceptBacksOff(t *testing.T) {
 	checkError(t, <-ended, net.ErrClosed)
 	_ = s.Shutdown(context.Background())
 }
+
+func TestCallsParkedBehindACallbackAreBounded(t *testing.T) {
+	const calls, size = 60, 60_000
+	s := &Server{MaxCallsPerConn: 1, MaxBuffered: 10 * size}
+	var callbacks Server
+	g := newGate(&callbacks)
+	c := dial(t, Dialer{Callbacks: &callbacks}, "tcp", serve(t, s, "tcp"))
+	custom.Handle(s, func(ctx context.Context, n *number) (*number, error) {
+		return custom.Call(ctx, RequestFrom(ctx).Callback(), n)
+	})
+	ctx := testContext(t)
+	first := custom.Start(ctx, c, nil)
+	<-g.entered
+	results := make(chan error, calls)
+	for i := range calls {
+		go func() { results <- echo.CallInto(ctx, c, pattern(size, i), nil) }()
+	}
+	for range calls - 10 {
+		checkError(t, <-results, ErrSystem)
+	}
+	close(g.open)
+	if _, err := first.Wait(); err != nil {
+		t.Error(err)
+	}
+	for range 10 {
+		<-results
+	}
+	eventually(t, "no call is parked", func() bool { return s.memory.parked.Load() == 0 })
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/oncrpc/oncrpc/internal/record"
+	"github.com/oncrpc/oncrpc/xdr"
 )
 
 const probeTimeout = 5 * time.Second
@@ -23,6 +24,7 @@ const probeTimeout = 5 * time.Second
 // marked [Idempotent].
 type Pool struct {
 	retryFor time.Duration
+	xdr      xdr.Options     // for copying the arguments of futures
 	ctx      context.Context // ends with Close
 	cancel   context.CancelFunc
 	workers  sync.WaitGroup

@@ -316,3 +316,22 @@ func TestPoolLosesNoCallToALookup(t *testing.T) {
 		answerers(t, p)
 	}
 }
+
+func TestFuturesKeepTheLimitsOfAPool(t *testing.T) {
+	type tree struct {
+		Inner *tree `xdr:"optional"`
+		N     int32
+	}
+	var s Server
+	s.XDR.MaxDepth = 20_000
+	nest := &Proc[tree, Void]{Prog: testProg, Vers: 1, Num: 9}
+	nest.Handle(&s, func(context.Context, *tree) (*Void, error) { return nil, nil })
+	deep := new(tree)
+	for range 15_000 {
+		deep = &tree{Inner: deep}
+	}
+	p := dialPool(t, Dialer{XDR: s.XDR}, "tcp", serve(t, &s, "tcp"))
+	if _, err := nest.Start(testContext(t), p, deep).Wait(); err != nil {
+		t.Error(err)
+	}
+}

@@ -33,6 +33,7 @@ type addrSource struct {
 
 func (s *addrSource) pool(ctx context.Context, addrs []string, lookupEvery time.Duration) (*Pool, error) {
 	p := newPool(orDefault(s.dialer.RetryFor, defaultRetryFor))
+	p.xdr = s.dialer.XDR
 	names := map[string]int{} // how many connections each address of a name gets
 	p.mu.Lock()
 	for _, addr := range addrs {
