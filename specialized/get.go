@@ -55,7 +55,8 @@ func allocNumbers(s *xdr.State, size int) unsafe.Pointer {
 
 // ConsumeString is [xdr.ConsumeString] with small strings sharing a slab.
 func ConsumeString(b []byte, s *xdr.State, v *string, bound uint32) (rest []byte, err error) {
-	n := shortLength(b, bound)
+	const maxShared = 512 // a longer string is worth an allocation that is not cleared first
+	n := lengthWithin(b, min(bound, maxShared))
 	if n == 0 && len(b) >= 4 && [4]byte(b) == [4]byte{} {
 		*v = ""
 		return b[4:], nil
@@ -75,10 +76,10 @@ func ConsumeString(b []byte, s *xdr.State, v *string, bound uint32) (rest []byte
 	return b[xdr.SizeBytes(n):], nil
 }
 
-// ConsumeOpaque is [xdr.ConsumeOpaque] with a quicker way for small opaques
-// that need no new memory.
+// ConsumeOpaque is [xdr.ConsumeOpaque] with a quicker way for opaques that need
+// no new memory.
 func ConsumeOpaque(b []byte, s *xdr.State, v *[]byte, bound uint32) (rest []byte, err error) {
-	n := shortLength(b, bound)
+	n := lengthWithin(b, min(bound, 1<<30))
 	if n == 0 || n > cap(*v) && !s.Alias() || s.Strict() || !s.Spend(uint64(n)) {
 		return xdr.ConsumeOpaque(b, s, v, bound)
 	}
@@ -91,12 +92,12 @@ func ConsumeOpaque(b []byte, s *xdr.State, v *[]byte, bound uint32) (rest []byte
 	return b[xdr.SizeBytes(n):], nil
 }
 
-// shortLength returns the length of the string or opaque at the front of b if
-// it is short, within its bound and all there, and otherwise 0.
-func shortLength(b []byte, bound uint32) int {
-	const short = 512
+// lengthWithin returns the length of the string or opaque at the front of b if
+// it is at most limit and all there, and otherwise 0. The padded limit must fit
+// an int.
+func lengthWithin(b []byte, limit uint32) int {
 	if len(b) >= 4 {
-		if n := binary.BigEndian.Uint32(b); n <= min(bound, short) && xdr.SizeBytes(int(n)) <= len(b) {
+		if n := binary.BigEndian.Uint32(b); n <= limit && xdr.SizeBytes(int(n)) <= len(b) {
 			return int(n)
 		}
 	}

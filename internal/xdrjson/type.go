@@ -1,5 +1,5 @@
 // Package xdrjson converts between XDR and JSON without loss, by interpreting
-// a schema at run time. docs/capture.md gives the mapping.
+// a schema at run time. docs/command.md gives the mapping.
 //
 // It is built on the primitives of package xdr, so it accepts the same input
 // within the same limits, and its errors are *xdr.Error.
