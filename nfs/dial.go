@@ -6,17 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
-
-	"github.com/oncrpc/oncrpc/rpc"
 )
-
-// A Dialer holds the options of an [FS]. The zero value works.
-type Dialer struct {
-	// RPC configures the connections. If its Auth is nil, calls claim the user
-	// and groups of this process, or those in the URL. A process that may use a
-	// reserved source port does so even if ReservedPort is not set.
-	RPC rpc.Dialer
-}
 
 // An Export is a directory that a server offers.
 type Export struct {

@@ -33,7 +33,9 @@ func TestBadURLs(t *testing.T) {
 		"nfs://127.0.0.1/?uid=-1":         `uid "-1"`,
 		"nfs://127.0.0.1/?gid=4294967296": "gid",
 		"nfs://127.0.0.1/?version=2":      "speaks version 3",
-		"nfs://127.0.0.1/?sec=krb5":       `unknown option "sec"`,
+		"nfs://127.0.0.1/?sec=krb4":       "one of sys, krb5",
+		"nfs://127.0.0.1/?xprtsec=":       "one of none, tls",
+		"nfs://127.0.0.1/?vers=3":         `unknown option "vers"`,
 	} {
 		wantMessage(t, errOf(nfs.Dial(t.Context(), url)), message)
 	}

@@ -26,13 +26,11 @@ type service struct {
 // dialService connects to version 3 of a program. With port 0 it asks the
 // portmapper, again at each redial.
 func (d *Dialer) dialService(ctx context.Context, u *location, prog uint32, port uint16) (s *service, err error) {
-	options := d.RPC
-	options.SamePort = true // for the server's cache of replies
-	if options.Auth == nil || u.uid != nil || u.gid != nil {
-		if options.Auth, err = u.credential().Auth(); err != nil {
-			return nil, err
-		}
+	options, err := d.rpcDialer(ctx, u, prog)
+	if err != nil {
+		return nil, err
 	}
+	options.SamePort = true // for the server's cache of replies
 	options.ReservedPort = false
 	fromAnyPort := options.Connector()
 	options.ReservedPort = true
@@ -62,19 +60,6 @@ func (d *Dialer) dialService(ctx context.Context, u *location, prog uint32, port
 		return nil, err
 	}
 	return s, nil
-}
-
-// credential returns the identity to claim. Another one than the process's own
-// gets none of its extra groups.
-func (l *location) credential() rpc.SysCred {
-	cred := rpc.ProcessCred()
-	if l.uid != nil && *l.uid != cred.UID {
-		cred.UID, cred.Groups = *l.uid, nil
-	}
-	if l.gid != nil && *l.gid != cred.GID {
-		cred.GID, cred.Groups = *l.gid, nil
-	}
-	return cred
 }
 
 // explain adds the likely reason to a failure of authentication.

@@ -17,6 +17,7 @@ type location struct {
 	path               string // clean and absolute
 	nfsPort, mountPort uint16 // or 0
 	uid, gid           *uint32
+	sec, xprtsec       string // or "" if the URL has none
 }
 
 func parseURL(raw string) (*location, error) {
@@ -69,10 +70,21 @@ func (l *location) set(option, value string) (err error) {
 		l.nfsPort, err = parsePort(option, value)
 	case "mountport":
 		l.mountPort, err = parsePort(option, value)
+	case "sec":
+		l.sec, err = parseChoice(option, value, "sys", "krb5", "krb5i", "krb5p")
+	case "xprtsec":
+		l.xprtsec, err = parseChoice(option, value, "none", "tls", "mtls")
 	default:
-		err = fmt.Errorf("unknown option %q: there are version, uid, gid, nfsport and mountport, and a ? in a path is written %%3F", option)
+		err = fmt.Errorf("unknown option %q: there are version, sec, xprtsec, uid, gid, nfsport and mountport, and a ? in a path is written %%3F", option)
 	}
 	return err
+}
+
+func parseChoice(option, value string, choices ...string) (string, error) {
+	if !slices.Contains(choices, value) {
+		return "", fmt.Errorf("%s %q is not one of %s", option, value, strings.Join(choices, ", "))
+	}
+	return value, nil
 }
 
 func parseID(option, value string) (*uint32, error) {

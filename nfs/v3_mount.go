@@ -90,24 +90,10 @@ func (d *Dialer) mountV3(ctx context.Context, u *location) (_ *v3, root handle, 
 	if err != nil {
 		return nil, nil, err
 	}
-	v.caller = rpc.Idempotent(v.nfsd)
-	switch flavors := info.AuthFlavors; {
-	case d.RPC.Auth != nil, len(flavors) == 0, slices.Contains(flavors, uint32(rpc.AuthSys)):
-	case slices.Contains(flavors, uint32(rpc.AuthNone)):
-		v.caller = rpc.WithAuth(v.caller, rpc.OpaqueAuth{})
-	default:
-		return nil, nil, &noted{syscall.EACCES, "the export takes only " + flavorNames(flavors) + ", not AUTH_SYS"}
+	if v.caller, err = d.forExport(u, rpc.Idempotent(v.nfsd), info.AuthFlavors); err != nil {
+		return nil, nil, err
 	}
 	return v, info.Fhandle, v.learnSizes(ctx, info.Fhandle, d.RPC.MaxRecord)
-}
-
-func flavorNames(flavors []uint32) string {
-	known := map[uint32]string{uint32(rpc.AuthGSS): "RPCSEC_GSS", 390003: "krb5", 390004: "krb5i", 390005: "krb5p"}
-	var names []string
-	for _, flavor := range flavors[:min(len(flavors), maxShown)] {
-		names = append(names, cmp.Or(known[flavor], fmt.Sprint("flavor ", flavor)))
-	}
-	return strings.Join(names, ", ")
 }
 
 // maxShown is how many items of a server's list an error shows.

@@ -66,12 +66,27 @@ func checkURLs(args []string) error {
 func (a *app) mount(ctx, life context.Context, arg string) (*remoteFile, error) {
 	ctx, cancel := a.bounded(ctx)
 	defer cancel()
-	fsys, name, err := a.nfsDialer().DialExport(ctx, arg)
+	d, err := a.nfsDialer(arg)
+	if err != nil {
+		return nil, err
+	}
+	fsys, name, err := d.DialExport(ctx, arg)
 	if err != nil {
 		return nil, err
 	}
 	u, _ := url.Parse(arg) // it has just been parsed
 	return &remoteFile{fsys.WithContext(life), name, u}, nil
+}
+
+// exports lists the exports of the server in a URL.
+func (a *app) exports(ctx context.Context, server string) ([]nfs.Export, error) {
+	ctx, cancel := a.bounded(ctx)
+	defer cancel()
+	d, err := a.nfsDialer(server)
+	if err != nil {
+		return nil, err
+	}
+	return d.Exports(ctx, server)
 }
 
 // eachURL returns a command that does work on each argument, with buffered output.

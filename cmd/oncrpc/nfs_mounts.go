@@ -61,9 +61,7 @@ func (m *mounts) open(ctx context.Context, arg string) (*remoteFile, error) {
 func (m *mounts) hasExportBetween(ctx context.Context, server, dir, file string) bool {
 	exports, asked := m.listed[server]
 	if !asked {
-		ctx, cancel := m.app.bounded(ctx)
-		defer cancel()
-		exports, _ = m.app.nfsDialer().Exports(ctx, server) // a server may hide them
+		exports, _ = m.app.exports(ctx, server) // a server may hide them
 		m.listed[server] = exports
 	}
 	for _, export := range exports {

@@ -39,9 +39,7 @@ func (a *app) nfsExportsCommand() *cobra.Command {
 			if !strings.Contains(url, "://") {
 				url = "nfs://" + url
 			}
-			ctx, cancel := a.bounded(cmd.Context())
-			defer cancel()
-			exports, err := a.nfsDialer().Exports(ctx, url)
+			exports, err := a.exports(cmd.Context(), url)
 			if err != nil {
 				return err
 			}

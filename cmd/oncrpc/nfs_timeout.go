@@ -8,16 +8,15 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/oncrpc/oncrpc/nfs"
 	"github.com/oncrpc/oncrpc/rpc"
 )
 
-// nfsDialer returns options under which a call fails once the server has been
+// untilSilent returns options under which a call fails once the server has been
 // silent for --timeout. A limit on each call would not do: on a slow link, calls
 // queue behind each other for any length of time.
-func (a *app) nfsDialer() *nfs.Dialer {
+func (a *app) untilSilent() rpc.Dialer {
 	w := &silenceWatch{limit: a.timeout, start: time.Now()}
-	return &nfs.Dialer{RPC: rpc.Dialer{Interceptors: []rpc.Interceptor{w.intercept}, OnProgress: w.progress, RetryFor: a.timeout}}
+	return rpc.Dialer{Interceptors: []rpc.Interceptor{w.intercept}, OnProgress: w.progress, RetryFor: a.timeout}
 }
 
 type silenceWatch struct {
