@@ -139,7 +139,7 @@ func TestDecodeAndEncode(t *testing.T) {
 			t.Errorf("%s: %+v, want %s", input, o, message)
 		}
 	}
-	fails(t, exitUsage, "write yp.stat or rpcb.stat", "decode", "stat")
+	fails(t, exitUsage, "write rpcb.stat or yp.stat", "decode", "stat")
 	fails(t, exitUsage, "did you mean fattr3", "decode", "FATTR")
 	fails(t, exitFailure, "bad.x:1:", "decode", "-x", scratchFile(t, "bad.x", []byte("struct {")), "t")
 }

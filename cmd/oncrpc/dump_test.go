@@ -3,14 +3,20 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"net/netip"
 	"strings"
 	"testing"
 
 	"github.com/gopacket/gopacket/layers"
 
+	"github.com/oncrpc/oncrpc/capture"
+	"github.com/oncrpc/oncrpc/capture/rpclayer"
+	"github.com/oncrpc/oncrpc/internal/catalog"
 	"github.com/oncrpc/oncrpc/internal/header"
+	"github.com/oncrpc/oncrpc/internal/idl"
 	"github.com/oncrpc/oncrpc/internal/packets"
+	"github.com/oncrpc/oncrpc/internal/xdrjson"
 )
 
 // smallCapture has one message of each kind that dump prints differently.
@@ -72,12 +78,31 @@ nfs.3.LOOKUP
 	}
 }
 
+// FuzzDump leaves out the command's start and its goroutines. They would take most
+// of the time, and make coverage differ between runs of one input.
 func FuzzDump(f *testing.F) {
+	specs, err := catalog.Load(idl.Config{})
+	if err != nil {
+		f.Fatal(err)
+	}
 	f.Add(smallCapture())
 	f.Fuzz(func(t *testing.T, file []byte) {
-		for line := range strings.Lines(piped(t, string(file), "dump", "--json", "--text", "-").stdout) {
-			if line = strings.TrimSuffix(line, "\n"); !json.Valid([]byte(line)) || printable(line) != line {
-				t.Errorf("printed %q", line)
+		plain := linePrinter{specs: specs, bodies: xdrjson.Decoder{Text: true, MaxOpaque: 64}}
+		objects := linePrinter{specs: specs, bodies: xdrjson.Decoder{Text: true}, json: true}
+		stats := dumpStats{specs: specs}
+		_ = rpclayer.ReadFile(capture.NewDecoder(func(m *capture.Message) { // most inputs are damaged
+			plain.print(m)
+			objects.print(m)
+			stats.add(m)
+		}), bytes.NewReader(file))
+		if err := stats.print(&app{stdout: io.Discard}); err != nil {
+			t.Error(err)
+		}
+		for _, p := range []*linePrinter{&plain, &objects} {
+			for line := range strings.Lines(string(p.line)) {
+				if line = strings.TrimSuffix(line, "\n"); p.json && !json.Valid([]byte(line)) || printable(line) != line {
+					t.Errorf("printed %q", line)
+				}
 			}
 		}
 	})

@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/oncrpc/oncrpc"
 	"github.com/oncrpc/oncrpc/internal/idl"
@@ -33,89 +35,129 @@ type Proc struct {
 	Args, Result *xdrjson.Type
 }
 
-// A Catalog holds specifications. Where they overlap, the user's counts.
+// A Catalog holds specifications. Where they overlap, the user's counts. It parses
+// a built-in one only when a search gets that far. All methods but Type are safe
+// for concurrent use.
 type Catalog struct {
-	specs    []*spec // the user's first
-	procs    map[ID]*Proc
-	programs map[uint32]string
+	specs []func() *spec // the user's first
 }
 
 type spec struct {
 	name     string // of its folder; empty for the user's
 	defs     []*schema.Def
 	procs    []*Proc
+	byID     map[ID]*Proc
+	programs map[uint32]string
 	compiler *xdrjson.Compiler
 }
 
 // Load reads files, if there are any, as one specification, and adds the
 // built-in ones.
 func Load(cfg idl.Config, files ...string) (*Catalog, error) {
-	c := &Catalog{procs: map[ID]*Proc{}, programs: map[uint32]string{}}
+	c := new(Catalog)
 	if len(files) > 0 {
-		if err := c.load("", cfg, files); err != nil {
+		s, err := load("", cfg, files)
+		if err != nil {
 			return nil, err
 		}
+		c.specs = append(c.specs, func() *spec { return s })
 	}
-	folders, err := fs.Glob(oncrpc.Specs, "*/*")
-	for _, folder := range folders {
-		files, _ := fs.Glob(oncrpc.Specs, folder+"/*.x") // the pattern is well formed
-		err = cmp.Or(err, c.load(path.Base(folder), idl.Config{ReadFile: oncrpc.Specs.ReadFile}, files))
+	for _, folder := range builtInFolders() {
+		c.specs = append(c.specs, sync.OnceValue(func() *spec {
+			files, _ := fs.Glob(oncrpc.Specs, folder+"/*.x") // the pattern is well formed
+			s, err := load(path.Base(folder), idl.Config{ReadFile: oncrpc.Specs.ReadFile}, files)
+			if err != nil {
+				panic(err) // the wire packages were generated from the same files
+			}
+			return s
+		}))
 	}
-	return c, err
+	return c, nil
 }
 
-var procPrefix = regexp.MustCompile(`^\w*?PROC\d*_(\w)`)
+// builtInFolders lists the built-in specifications, the quickest to parse first.
+func builtInFolders() []string {
+	files, _ := fs.Glob(oncrpc.Specs, "*/*/*.x") // the pattern is well formed
+	sizes := map[string]int64{}
+	for _, name := range files {
+		info, _ := fs.Stat(oncrpc.Specs, name) // it is embedded
+		sizes[path.Dir(name)] += info.Size()
+	}
+	return slices.SortedFunc(maps.Keys(sizes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(sizes[a], sizes[b]), cmp.Compare(a, b))
+	})
+}
 
-func (c *Catalog) load(name string, cfg idl.Config, files []string) error {
+func (c *Catalog) all(yield func(*spec) bool) {
+	for _, get := range c.specs {
+		if !yield(get()) {
+			return
+		}
+	}
+}
+
+var procPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w*?PROC\d*_(\w)`) })
+
+func load(name string, cfg idl.Config, files []string) (*spec, error) {
 	parsed, err := idl.Load(cfg, files...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s := &spec{name: name, compiler: xdrjson.NewCompiler(parsed)}
+	s := &spec{name: name, compiler: xdrjson.NewCompiler(parsed), byID: map[ID]*Proc{}, programs: map[uint32]string{}}
 	s.defs = parsed.Defs()
-	c.specs = append(c.specs, s)
 	for _, decl := range parsed.Decls {
 		program, ok := decl.(*schema.Program)
 		if !ok {
 			continue
 		}
-		c.programs[program.Num] = cmp.Or(c.programs[program.Num], program.Name)
+		s.programs[program.Num] = cmp.Or(s.programs[program.Num], program.Name)
 		for _, v := range program.Versions {
 			for _, p := range v.Procs {
 				proc := &Proc{
 					ID:   ID{program.Num, v.Num, p.Num},
-					Name: p.Name, Short: procPrefix.ReplaceAllString(p.Name, "$1"),
+					Name: p.Name, Short: procPrefix().ReplaceAllString(p.Name, "$1"),
 					Args: xdrjson.Void, Result: s.compiler.Type(p.Result),
 				}
 				if len(p.Args) > 0 {
 					proc.Args = s.compiler.Type(p.Args[0].Type)
 				}
 				s.procs = append(s.procs, proc)
-				c.procs[proc.ID] = cmp.Or(c.procs[proc.ID], proc)
+				s.byID[proc.ID] = cmp.Or(s.byID[proc.ID], proc)
 			}
 		}
 	}
-	return nil
+	return s, nil
 }
 
 // Proc returns a procedure, or nil. Every program has procedure 0, which does
 // nothing, whether it is declared or not.
 func (c *Catalog) Proc(id ID) *Proc {
-	p := c.procs[id]
-	if p == nil && id.Proc == 0 {
+	for s := range c.all {
+		if p := s.byID[id]; p != nil {
+			return p
+		}
+	}
+	if id.Proc == 0 {
 		return &Proc{ID: id, Name: "NULL", Short: "NULL", Args: xdrjson.Void, Result: xdrjson.Void}
 	}
-	return p
+	return nil
 }
 
 // Program returns the declared name of a program, or "".
-func (c *Catalog) Program(prog uint32) string { return c.programs[prog] }
+func (c *Catalog) Program(prog uint32) string {
+	for s := range c.all {
+		if name := s.programs[prog]; name != "" {
+			return name
+		}
+	}
+	return ""
+}
 
 // Procs returns the procedures that match, in order of their numbers. The
 // built-in ones count only if none of the user's does.
 func (c *Catalog) Procs(match func(*Proc) bool) []*Proc {
 	var found []*Proc
-	for _, s := range c.specs {
+	for s := range c.all {
 		for _, p := range s.procs {
 			if match(p) {
 				found = append(found, p)
@@ -134,7 +176,7 @@ func (c *Catalog) Procs(match func(*Proc) bool) []*Proc {
 func (c *Catalog) Type(name string) (*xdrjson.Type, error) {
 	var found *xdrjson.Type
 	var places, similar []string
-	for _, s := range c.specs {
+	for s := range c.all {
 		local := strings.TrimPrefix(name, s.name+".")
 		for _, d := range s.defs {
 			if d.Name == local {
@@ -151,6 +193,7 @@ func (c *Catalog) Type(name string) (*xdrjson.Type, error) {
 	}
 	switch {
 	case len(places) > 1:
+		slices.Sort(places)
 		return nil, fmt.Errorf("type %q is ambiguous: write %s", name, strings.Join(places, " or "))
 	case found != nil:
 		return found, nil
