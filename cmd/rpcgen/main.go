@@ -21,9 +21,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"strings"
 
+	"github.com/oncrpc/oncrpc/internal/buildinfo"
 	"github.com/oncrpc/oncrpc/rpcgen"
 )
 
@@ -42,7 +42,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	case c.help:
 		fmt.Fprint(stdout, usage)
 	case c.version:
-		fmt.Fprintln(stdout, "rpcgen (oncrpc)", version())
+		fmt.Fprintln(stdout, "rpcgen (oncrpc)", buildinfo.Version())
 	case c.all:
 		err = c.writeAll(stderr)
 	default:
@@ -53,14 +53,6 @@ func run(args []string, stdout, stderr io.Writer) int {
 		return 1
 	}
 	return 0
-}
-
-func version() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return "(unknown)"
-	}
-	return cmp.Or(info.Main.Version, "(devel)") + " " + info.GoVersion
 }
 
 // writeOne writes the stubs, a part of them, or a sample.
