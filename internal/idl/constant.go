@@ -146,7 +146,7 @@ func (c *checker) compile(e *expr) (v *schema.Const, height int) {
 // nameAfterMacro returns v as the constant m, so that a bound written as a
 // macro keeps its name.
 func (c *checker) nameAfterMacro(v *schema.Const, m *macro) *schema.Const {
-	if m == nil || v.Name != "" || c.values[m.name] != nil {
+	if m == nil || m.hasParams || v.Name != "" || c.values[m.name] != nil {
 		return v
 	}
 	named := c.macroConst[m.name]

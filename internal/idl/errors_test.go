@@ -45,8 +45,6 @@ var mistakes = map[string]string{
 		import /*ERROR "cannot find"*/"none.x";
 		#define N 5
 		const /*ERROR "'5' (from the macro N)"*/N = 1;
-		#define MAX(a, b) a
-		const M = /*ERROR "macro with parameters"*/MAX(1, 2);
 		#if 1 /*ERROR "division by zero"*// 0
 		#elif 1 /*ERROR "expected an operator"*/1
 		#else

@@ -93,7 +93,7 @@ func (pp *preprocessor) include(f *file, directive tok, args []tok) {
 	case last > 0 && args[0].text == "<":
 		name = f.src[args[0].pos+1-f.base : args[last].pos-f.base]
 	case len(args) > 0:
-		if toks := pp.expand(nil, args[0]); len(toks) == 1 && toks[0].kind == tokString {
+		if toks := pp.expandAll(args); len(toks) > 0 && toks[0].kind == tokString {
 			name = strings.Trim(toks[0].text, `"`)
 		}
 	}

@@ -72,6 +72,7 @@ var constructs = []struct{ name, src, want string }{
 		"C=2; s {a i32[B=5], b i32[C=2]}; B=5; A=4"},
 	{"macros", "#define N 2\n#define SUM N + 1\n#define T unsigned \\\n hyper\n#define self self\n#define NONE\nstruct s { T self[N]; NONE int linux[SUM * 2]; int c<SUM>; };",
 		"s {self u64[N=2], linux i32[4], c i32<SUM=3>}; N=2; SUM=3"},
+	{"faulty macros that are not used", "#define F(a b\n#define G(args...) args\nconst A = 1;", "A=1"},
 	{"macro defined again", "#define N 1\ntypedef int a[N];\n#undef N\n#define N 2\ntypedef int b[N];", "a i32[N=1]; b i32[2]; N=1"},
 	{"conditionals", `
 		#define V 3
@@ -284,6 +285,9 @@ func TestWaysToSaveAFile(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add(commented)
 	for _, tt := range constructs {
+		f.Add(tt.src)
+	}
+	for _, tt := range macroUses {
 		f.Add(tt.src)
 	}
 	for _, src := range mistakes {

@@ -11,18 +11,46 @@ type macro struct {
 	ident
 	body      []tok
 	hasParams bool
-	expanding bool // as in C, a macro does not expand inside itself
+	params    map[string]int // the place of each
+	variadic  bool           // the last parameter takes all remaining arguments
+	fault     string         // why its definition is not valid
+	expanding bool           // as in C, a macro does not expand inside itself
 }
 
 // newMacro returns the macro that a #define declares. The words, which s
 // scanned, begin with its name.
 func newMacro(s *scanner, above string, words []tok) *macro {
 	name := words[0]
-	return &macro{
+	m := &macro{
 		ident:     ident{name: name.text, pos: name.pos, doc: docText(above, words[len(words)-1].beside)},
 		body:      words[1:],
 		hasParams: strings.HasPrefix(s.src[int(name.pos-s.base)+len(name.text):], "("),
 	}
+	if m.hasParams && !m.takeParams() {
+		m.fault = "its parameters must be different names, separated by commas"
+	}
+	return m
+}
+
+// takeParams moves the list of parameters out of the body, if it is valid.
+func (m *macro) takeParams() bool {
+	end := slices.IndexFunc(m.body, func(t tok) bool { return t.text == ")" })
+	if end < 0 {
+		return false
+	}
+	list := slices.Clone(m.body[1:end])
+	m.body, m.params = m.body[end+1:], map[string]int{}
+	if last := len(list) - 1; last >= 0 && list[last].text == "..." {
+		m.variadic, list[last] = true, tok{kind: tokName, text: "__VA_ARGS__"}
+	}
+	for i, t := range list {
+		if i%2 == 0 && t.kind == tokName {
+			m.params[t.text] = i / 2
+		} else if i%2 == 0 || t.text != "," {
+			return false
+		}
+	}
+	return len(list) == 0 || len(list) == 2*len(m.params)-1
 }
 
 func (pp *preprocessor) predefine(name, value string) {
@@ -39,37 +67,6 @@ func (pp *preprocessor) predefine(name, value string) {
 		}
 	}
 	pp.predefined[name] = &macro{ident: ident{name: name}, body: body}
-}
-
-// expand appends to out what the token use stands for.
-func (pp *preprocessor) expand(out []tok, use tok) []tok {
-	outer := pp.macros[use.text]
-	if outer == nil || use.kind != tokName || outer.hasParams {
-		return append(out, use)
-	}
-	start, visited := len(out), 0
-	var walk func(m *macro, depth int)
-	walk = func(m *macro, depth int) {
-		pp.limitNesting(use.pos, depth, "macros")
-		m.expanding = true
-		for _, t := range m.body {
-			if visited++; visited > maxExpansion {
-				pp.fatalf(use.pos, "macro %s expands to more than the limit of %d tokens", outer.name, maxExpansion)
-			}
-			pp.spend(use.pos, len(t.text)+1)
-			if inner := pp.macros[t.text]; inner != nil && !inner.expanding && !inner.hasParams {
-				walk(inner, depth+1)
-			} else {
-				out = append(out, tok{kind: t.kind, text: t.text, pos: use.pos, macro: outer})
-			}
-		}
-		m.expanding = false
-	}
-	walk(outer, 1)
-	if len(out) > start {
-		out[start].above, out[len(out)-1].beside = use.above, use.beside
-	}
-	return out
 }
 
 // A spareMacro never expands, but can supply a constant that nothing declares.
@@ -103,11 +100,7 @@ func (pp *preprocessor) noteCDefine(line tok) {
 func (pp *preprocessor) spareConstants(name string) (decls []*constDecl) {
 	for _, m := range pp.spares[name] {
 		pp.macros = m.scope
-		var toks []tok
-		for _, t := range m.body {
-			toks = pp.expand(toks, t)
-		}
-		if e, err := parseExpr(pp, toks, tok{}); err == nil {
+		if e, err := parseExpr(pp, pp.expandAll(m.body), tok{}); err == nil {
 			e.macro = nil
 			decls = append(decls, &constDecl{ident: m.ident, value: e})
 		}

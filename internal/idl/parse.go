@@ -108,9 +108,6 @@ func (p *parser) expected(what string) {
 	if p.tok.kind == tokIllegal {
 		p.failf(p.tok.pos, "%s", p.tok.text)
 	}
-	if m := p.pp.macros[p.prev.text]; m != nil && m.hasParams {
-		p.failf(p.prev.pos, "%s is a macro with parameters, which is not supported; run the file through cpp first", m.name)
-	}
 	p.failf(p.tok.pos, "expected %s, found %s", what, p.tok)
 }
 

@@ -30,6 +30,7 @@ type preprocessor struct {
 	files   map[string]*file // by identity
 	stack   []*file          // the innermost is last
 	pending []tok            // the rest of a macro's expansion
+	source  tokenQueue       // what follows that, not yet expanded
 }
 
 func newPreprocessor(l *loader) *preprocessor {
@@ -39,6 +40,7 @@ func newPreprocessor(l *loader) *preprocessor {
 		spares:     map[string][]spareMacro{},
 		opened:     map[string]bool{},
 	}
+	pp.source.more = pp.scan
 	// C rpcgen reads a file once for each output. The pass that writes the
 	// header is the one that sees every declaration.
 	pp.predefine("RPC_HDR", "1")
@@ -52,6 +54,20 @@ func newPreprocessor(l *loader) *preprocessor {
 // the outermost file.
 func (pp *preprocessor) next() tok {
 	for len(pp.pending) == 0 {
+		t := pp.source.next()
+		if pp.macros[t.text] == nil {
+			return t
+		}
+		pp.pending = pp.expand(nil, t, &pp.source)
+	}
+	t := pp.pending[0]
+	pp.pending = pp.pending[1:]
+	return t
+}
+
+// scan returns the next token that is neither skipped nor part of a directive.
+func (pp *preprocessor) scan() tok {
+	for {
 		f := pp.stack[len(pp.stack)-1]
 		switch t := f.next(); {
 		case t.kind == tokEOF:
@@ -68,15 +84,10 @@ func (pp *preprocessor) next() tok {
 		case f.skipping():
 		case t.kind == tokCLine:
 			pp.noteCDefine(t)
-		case t.kind == tokName && pp.macros[t.text] != nil:
-			pp.pending = pp.expand(nil, t)
 		default:
 			return t
 		}
 	}
-	t := pp.pending[0]
-	pp.pending = pp.pending[1:]
-	return t
 }
 
 // directive carries out the line that hash starts.
@@ -171,9 +182,9 @@ func (pp *preprocessor) holds(directive tok, args []tok, end tok) bool {
 				t.text = "1"
 			}
 		}
-		toks, args = pp.expand(toks, t), args[n:]
+		toks, args = append(toks, t), args[n:]
 	}
-	e, err := parseExpr(pp, toks, end)
+	e, err := parseExpr(pp, pp.expandAll(toks), end)
 	var n *big.Int
 	if err == nil {
 		n, err = e.eval(func(term) *big.Int { return new(big.Int) })

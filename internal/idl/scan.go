@@ -24,8 +24,11 @@ const (
 // A tok is one token with the comments that belong to it.
 type tok struct {
 	kind tokKind
-	text string
-	pos  token.Pos
+	// final marks the name of a macro that was met inside that macro, and so
+	// never expands.
+	final bool
+	text  string
+	pos   token.Pos
 	// macro is the macro that this token came from. All tokens from one use
 	// of it have the position of that use.
 	macro         *macro
@@ -84,6 +87,12 @@ func (s *scanner) next() tok {
 		return tok{kind: tokCLine, text: rest[1:n], pos: t.pos + 1}
 	case first && rest[0] == '#':
 		t.kind, t.text = tokHash, "#"
+	case s.inDirective && strings.HasPrefix(rest, "##"):
+		t.kind, t.text, n = tokPunct, "##", 2
+	case s.inDirective && rest[0] == '#':
+		t.kind, t.text = tokPunct, "#"
+	case s.inDirective && strings.HasPrefix(rest, "..."):
+		t.kind, t.text, n = tokPunct, "...", 3
 	default:
 		t.kind, t.text, n = scanToken(rest)
 		s.pastHeader = s.pastHeader || !s.inDirective
