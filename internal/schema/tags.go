@@ -44,6 +44,14 @@ type Tag struct {
 	Cases   []int64
 }
 
+// GeneratedOption is the tag that rpcgen puts on a field whose Go type does not
+// show its encoding. A struct with its own methods never has its tags read, so
+// meeting this one means that the methods were lost.
+const GeneratedOption = "generated"
+
+var errLostMethods = errors.New("the struct comes from a .x file, and only its generated methods know its encoding; " +
+	"a type defined from it has none, so use an alias or embed it")
+
 // A TagError is a mistake in the tag of a field.
 type TagError struct {
 	Field string
@@ -99,6 +107,9 @@ func parseTag(f GoField, discriminant reflect.Kind) (Tag, error) {
 	if slices.Equal(options, []string{"-"}) {
 		tag.Skip = true
 		return tag, nil
+	}
+	if slices.Contains(options, GeneratedOption) {
+		return tag, errLostMethods
 	}
 	var seen []string
 	for _, option := range options {

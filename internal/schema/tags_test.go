@@ -56,7 +56,7 @@ func TestTagMistakes(t *testing.T) {
 		`xdr:"max"`: "decimal", `xdr:"max=-1"`: "decimal", `xdr:"max=010"`: "decimal", `xdr:"max=4294967296"`: "decimal",
 		`xdr:"unioncase"`: "decimal", `xdr:"unioncase=true"`: "decimal", `xdr:"unioncase=0x1"`: "decimal", `xdr:"unioncase=1|"`: "decimal",
 		`xdr:"unioncase=256"`: "fits the uint8", `xdr:"unioncase=-1"`: "fits the uint8", `xdr:"unioncase=1|default"`: "decimal",
-		`xdr:"unioncase=1,2"`: "1|2", `xdr:"unioncase=1|1"`: "repeated",
+		`xdr:"generated"`: "use an alias", `xdr:"unioncase=1,2"`: "1|2", `xdr:"unioncase=1|1"`: "repeated",
 	} {
 		check(want, discriminant, tagged(reflect.Slice, tag))
 	}
