@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 )
@@ -31,6 +32,26 @@ func TestTypesWithAnyOldOutput(t *testing.T) {
 	contains(t, load(t, "cart.x"), "struct Item Items<>;")
 	save(t, "cart.x", "const MINE = 1;")
 	contains(t, invoke(t, 1, "-type Cart -o cart.x"), "not marked as generated")
+}
+
+func TestChangedNumberDoesNotCompile(t *testing.T) {
+	const source = `package main
+import "context"
+const prog, procPing uint32 = 0xfffffff0, 7
+//rpc:program prog 1
+type Echo interface {
+	Ping(context.Context) error //rpc:proc procPing
+}
+func main() { println(EchoPing.Prog, EchoPing.Num) }
+`
+	enterModule(t, map[string]string{"main.go": source})
+	invoke(t, 0, "-type Echo")
+	contains(t, execute(t, "go run ."), "4294967280 7")
+	for _, number := range []string{"6", "8"} {
+		save(t, "main.go", strings.Replace(source, "7", number, 1))
+		out, _ := exec.CommandContext(t.Context(), "go", "vet", ".").CombinedOutput()
+		contains(t, string(out), "echo_xdr.go:")
+	}
 }
 
 func TestTypeMistakes(t *testing.T) {

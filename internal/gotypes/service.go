@@ -2,6 +2,7 @@ package gotypes
 
 import (
 	"cmp"
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -85,14 +86,26 @@ func (l *loader) numbers(docs []*ast.CommentGroup, form string, at site) []uint3
 	}
 	var numbers []uint32
 	for _, text := range found[0] {
-		n, err := strconv.ParseUint(text, 0, 32)
+		n, err := l.number(text)
 		if err != nil {
-			l.fail(at, "in //rpc:%s, %q is not a number from 0 to 4294967295", words[0], text)
+			l.fail(at, "in //rpc:%s, %q is not a number from 0 to 4294967295, or a constant of the package with such a value", words[0], text)
 			return nil
 		}
 		numbers = append(numbers, uint32(n))
 	}
 	return numbers
+}
+
+// number returns the value of a literal or a constant. The output checks that a
+// constant keeps its value, which it cannot do for the text of a comment.
+func (l *loader) number(text string) (uint64, error) {
+	c, ok := l.pkg.Types.Scope().Lookup(text).(*types.Const)
+	if !ok {
+		return strconv.ParseUint(text, 0, 32)
+	}
+	n, err := strconv.ParseUint(c.Val().ExactString(), 10, 32)
+	l.out.Checks = append(l.out.Checks, Check{"[0]struct{}", fmt.Sprintf("[%s - %d]struct{}{}", text, n)})
+	return n, err
 }
 
 // comments returns those that belong to the type or method declared at pos.

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func FuzzDirective(f *testing.F) {
 		if err != nil {
 			return
 		}
-		l := loader{pkg: &packages.Package{Fset: fset, Syntax: []*ast.File{file}}}
+		l := loader{pkg: &packages.Package{Fset: fset, Types: types.NewPackage("p", "p"), Syntax: []*ast.File{file}}}
 		numbers := l.numbers(file.Comments, "program NUMBER VERSION", site{file.Package, "T"})
 		if len(l.errs) == 0 && (len(numbers) != 2 || !strings.Contains(text, "rpc:program")) {
 			t.Errorf("%q gave %v and no error", text, numbers)
