@@ -82,12 +82,11 @@ type toyAuth struct {
 
 type toySeal struct{ seq uint32 }
 
-func (a *toyAuth) Credential(ctx context.Context, control Caller) (OpaqueAuth, Seal, error) {
+func (a *toyAuth) Credential(ctx context.Context, ch Channel) (OpaqueAuth, Seal, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.session == 0 {
-		create := &Proc[Void, number]{Prog: testProg, Vers: 1}
-		if err := create.CallInto(ctx, WithAuth(control, OpaqueAuth{Flavor: toyFlavor}), nil, (*number)(&a.session)); err != nil {
+		if err := ch.Control(ctx, OpaqueAuth{Flavor: toyFlavor}, nil, (*number)(&a.session)); err != nil {
 			return OpaqueAuth{}, nil, err
 		}
 	}
@@ -101,6 +100,8 @@ func (a *toyAuth) Refresh(_ context.Context, _ Seal, why AuthStat) bool {
 	a.session = 0
 	return why == GSSCtxProblem
 }
+
+func (toySeal) Done() {}
 
 func (toySeal) Sign(header []byte) (OpaqueAuth, error) {
 	return OpaqueAuth{toyFlavor, words(crc32.ChecksumIEEE(header))}, nil

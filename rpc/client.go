@@ -25,6 +25,7 @@ type Client struct {
 	dial    func(context.Context) (net.Conn, error)
 	probes  *probeSet
 
+	closers   closers
 	xid       atomic.Uint32
 	conn      atomic.Pointer[conn]
 	exchanges sync.Pool
@@ -84,6 +85,7 @@ func (c *Client) RemoteAddr() net.Addr { return c.conn.Load().nc.RemoteAddr() }
 // first gives calls queued by [Proc.Send] a few seconds to arrive, and reports
 // an error if some could not be sent, or may not have been read.
 func (c *Client) Close() error {
+	c.runClosers()
 	c.mu.Lock()
 	c.cancel()
 	cn := c.conn.Load()

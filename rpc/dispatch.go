@@ -48,12 +48,12 @@ func (c *conn) serve(msg []byte, from *route) (reading bool) {
 	if err != nil {
 		return c.answer(&j, nil, err)
 	}
-	if j.grant.Result != nil {
+	s := c.server
+	h, err := s.handlers().find(procKey{call.Prog, call.Vers, call.Proc})
+	if err == nil && j.grant.Result != nil {
 		result := j.grant.Result
 		return c.answer(&j, &result, nil)
 	}
-	s := c.server
-	h, err := s.handlers().find(procKey{call.Prog, call.Vers, call.Proc})
 	if h == nil {
 		return c.answer(&j, nil, err)
 	}

@@ -2,10 +2,12 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/oncrpc/oncrpc/internal/bufpool"
 	"github.com/oncrpc/oncrpc/internal/header"
 	"github.com/oncrpc/oncrpc/xdr"
 )
@@ -17,8 +19,9 @@ type exchange struct {
 	xid    uint32
 	result any
 	codec  xdr.Options
-	seals  []Seal // one for each transmission
-	sealed []byte // the reply, if there are seals
+	seals  []Seal          // one for each transmission
+	open   Seal            // the last one, until it is told that it is done
+	sealed *bufpool.Buffer // the reply, if there are seals
 
 	resent     bool // an earlier transmission may have run
 	unanswered bool // the call may have run, and no reply has said so
@@ -41,7 +44,12 @@ func (c *Client) newExchange(call *Call) *exchange {
 }
 
 func (c *Client) freeExchange(x *exchange) {
-	x.result, x.seals, x.sealed, x.err, x.unanswered, x.resent = nil, nil, nil, nil, false, false
+	if len(x.seals) > 0 {
+		x.closeSeal()
+		clear(x.seals)
+		x.seals = x.seals[:0]
+	}
+	x.result, x.err, x.unanswered, x.resent = nil, nil, false, false
 	c.exchanges.Put(x)
 }
 
@@ -75,15 +83,18 @@ func (c *Client) encode(ctx context.Context, call *Call, x *exchange, datagram b
 }
 
 func (c *Client) encodeWithAuth(ctx context.Context, p *packet, call *Call, x *exchange) error {
-	cred, seal, err := c.auth(call).Credential(ctx, (*bareClient)(c))
+	x.closeSeal()
+	cred, seal, err := c.auth(call).Credential(ctx, Channel{c, call.Prog, call.Vers})
 	if err != nil {
-		return fmt.Errorf("credential: %w", err)
+		return credentialError(err)
 	}
 	p.head = header.AppendCall(p.head, cred.wire())
 	header.PatchCall(p.message(), x.xid, call.Prog, call.Vers, call.Num)
 	var verf OpaqueAuth
 	if seal != nil {
-		x.seals = append(x.seals, seal)
+		if x.seals, x.open = append(x.seals, seal), seal; call.OneWay {
+			return errors.New("a sealed call cannot be one-way: the server might drop or deny it unnoticed")
+		}
 		if verf, err = seal.Sign(p.message()); err != nil {
 			return err
 		}
@@ -104,7 +115,8 @@ func (c *Client) encodeWithAuth(ctx context.Context, p *packet, call *Call, x *e
 func (x *exchange) accept(msg []byte) error {
 	x.unanswered, x.replySize = false, len(msg)
 	if len(x.seals) > 0 {
-		x.sealed = slices.Clone(msg)
+		x.sealed = bufpool.Get(len(msg))
+		copy(x.sealed.Bytes, msg)
 		return nil
 	}
 	var r header.Reply
@@ -121,10 +133,22 @@ func (x *exchange) lastSeal() Seal {
 	return x.seals[len(x.seals)-1]
 }
 
+func (x *exchange) closeSeal() {
+	if x.open != nil {
+		x.open.Done()
+		x.open = nil
+	}
+}
+
 func (x *exchange) unseal() error {
+	x.closeSeal()
+	buffer := x.sealed
+	defer buffer.Release()
+	x.sealed = nil
+	msg := buffer.Bytes[:x.replySize]
 	var r header.Reply
-	if err := r.Parse(x.sealed); err != nil || r.Denied { // a denial has no verifier
-		return parseReply(&r, x.sealed)
+	if err := r.Parse(msg); err != nil || r.Denied { // a denial has no verifier
+		return parseReply(&r, msg)
 	}
 	var err error
 	for _, seal := range slices.Backward(x.seals) {
@@ -132,13 +156,14 @@ func (x *exchange) unseal() error {
 			continue
 		}
 		if !r.OK() {
-			return parseReply(&r, x.sealed)
+			return parseReply(&r, msg)
 		}
 		body, err := seal.Unwrap(r.Body)
-		if err == nil {
-			err = decodeBody(x.codec, body, x.result)
+		if err != nil {
+			x.unanswered = true // the result has been tampered with
+			return badReply(err)
 		}
-		return badReply(err)
+		return badReply(decodeBody(x.codec, body, x.result))
 	}
 	x.unanswered = true // the reply may be anybody's
 	return badReply(fmt.Errorf("verifier: %w", err))
