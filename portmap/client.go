@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncrpc/oncrpc/internal/rpctls"
 	"github.com/oncrpc/oncrpc/portmap/rpcb"
 	"github.com/oncrpc/oncrpc/rpc"
 )
@@ -36,11 +37,13 @@ func Dial(ctx context.Context, network, host string, prog, vers uint32) (*rpc.Cl
 }
 
 // DialWith is like [Dial] with the options of d. The portmapper itself is asked
-// without d's credentials, interceptors and reserved port.
+// without d's credentials, interceptors, reserved port and TLS.
 func DialWith(ctx context.Context, d *rpc.Dialer, network, host string, prog, vers uint32) (*rpc.Client, error) {
 	q := query{network, host, prog, vers, rpc.Dialer{AnySource: d.AnySource, Retransmit: d.Retransmit, RetryFor: d.RetryFor}}
+	options := *d
+	options.TLS = rpctls.ForHost(d.TLS, host)
 	connect := d.Connector()
-	return d.DialFunc(ctx, func(ctx context.Context) (net.Conn, error) {
+	return options.DialFunc(ctx, func(ctx context.Context) (net.Conn, error) {
 		nc, err := onAnyAddress(ctx, network, host, func(ctx context.Context, mapper netip.AddrPort) (net.Conn, error) {
 			addr, err := q.ask(ctx, mapper)
 			if err != nil {

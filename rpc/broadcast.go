@@ -45,6 +45,9 @@ func (p *Proc[A, R]) Broadcast(ctx context.Context, d *Dialer, pc net.PacketConn
 }
 
 func (c *Client) broadcast(ctx context.Context, pc net.PacketConn, call *Call, to []net.Addr, take func(net.Addr, []byte) (ok, more bool)) error {
+	if c.options.TLS != nil {
+		return errTLSDatagrams
+	}
 	if c.prefix == nil {
 		return errors.New("a broadcast needs a fixed credential")
 	}

@@ -154,7 +154,7 @@ func (c *Client) persist(ctx context.Context, call *Call, x *exchange) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		cn, err := c.connect(ctx)
+		cn, err := c.connect(ctx, call)
 		if err == nil {
 			err = c.transmit(ctx, cn, call, x)
 		}

@@ -60,6 +60,7 @@ type conn struct {
 	calls   calls
 	oneWay  oneWay
 	load    load
+	tls     tlsTransition
 }
 
 // An endpoint is what net.Conn and net.PacketConn have in common.

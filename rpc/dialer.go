@@ -2,6 +2,8 @@ package rpc
 
 import (
 	"context"
+	"crypto/tls"
+	"fmt"
 	"net"
 	"time"
 
@@ -21,8 +23,16 @@ type Dialer struct {
 	// Auth gives the credentials for calls that have none of their own. The
 	// default is AUTH_NONE.
 	Auth Auth
+	// TLS, if set, protects every connection as RFC 9289 describes, or fails its
+	// calls. The handshake comes with the first call, since the request for it names
+	// a program. TLS needs a stream. Dial and DialPool fill in the ServerName, and
+	// DialFunc and NewClient need it set.
+	TLS *tls.Config
 	// Interceptors run around every call, the first one outermost.
 	Interceptors []Interceptor
+	// Probes are attached to the client for its whole life. They reach a client
+	// that another package makes, as nfs and nis do.
+	Probes []Probe
 	// Callbacks serves the calls that the server makes on this client's
 	// connection. Without it they are refused with [ErrProgUnavail].
 	Callbacks *Server
@@ -77,7 +87,7 @@ func NewClient(conn net.Conn) *Client { return new(Dialer).NewClient(conn) }
 // Dial connects to a server. ctx bounds only this first connection.
 func (d *Dialer) Dial(ctx context.Context, network, addr string) (*Client, error) {
 	connect := d.Connector()
-	return d.DialFunc(ctx, func(ctx context.Context) (net.Conn, error) { return connect(ctx, network, addr) })
+	return d.forAddress(network, addr).DialFunc(ctx, func(ctx context.Context) (net.Conn, error) { return connect(ctx, network, addr) })
 }
 
 // DialFunc returns a client that gets its connections from dial: one now, one
@@ -86,6 +96,10 @@ func (d *Dialer) DialFunc(ctx context.Context, dial func(context.Context) (net.C
 	nc, err := dial(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if err := d.checkTLS(nc); err != nil {
+		nc.Close()
+		return nil, fmt.Errorf("rpc: %w", err)
 	}
 	c := d.NewClient(nc)
 	c.dial = dial
@@ -97,6 +111,13 @@ func (d *Dialer) DialFunc(ctx context.Context, dial func(context.Context) (net.C
 // is a stream otherwise.
 func (d *Dialer) NewClient(conn net.Conn) *Client {
 	c := newClient(*d)
-	c.adopt(conn)
+	for _, p := range d.Probes {
+		c.Attach(p)
+	}
+	if d.TLS != nil {
+		c.holdForTLS(conn)
+	} else {
+		c.adopt(conn)
+	}
 	return c
 }

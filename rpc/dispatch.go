@@ -37,6 +37,9 @@ func (c *conn) serve(msg []byte, from *route) (reading bool) {
 	}
 	switch err {
 	case nil:
+		if done, reading := c.guardTLS(&j, &call); done {
+			return reading
+		}
 		err = c.authenticate(&j, &call)
 	case header.ErrVersion:
 		err = &VersionError{Low: header.Version, High: header.Version, RPC: true}

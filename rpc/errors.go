@@ -19,6 +19,8 @@ var (
 	ErrBadReply = errors.New("bad reply")
 	// ErrTooLarge means that a message exceeds MaxRecord or a datagram.
 	ErrTooLarge = record.ErrTooLarge
+	// ErrNoTLS means that [Dialer.TLS] is set and the server does not offer TLS.
+	ErrNoTLS = errors.New("the server does not offer TLS")
 	// ErrNoReply is returned by a handler that wants to stay silent.
 	ErrNoReply = errors.New("rpc: no reply")
 	// ErrServerClosed is returned by Serve and ServePacket after Shutdown or Close.
@@ -125,7 +127,7 @@ var authStatText = map[AuthStat]string{
 	AuthRejectedCred: "credential not accepted (AUTH_REJECTEDCRED)",
 	AuthBadVerf:      "malformed verifier (AUTH_BADVERF)",
 	AuthRejectedVerf: "verifier expired or replayed (AUTH_REJECTEDVERF)",
-	AuthTooWeak:      "the server demands stronger credentials or a reserved port (AUTH_TOOWEAK)",
+	AuthTooWeak:      "the server demands stronger credentials, TLS or a reserved port (AUTH_TOOWEAK)",
 	AuthInvalidResp:  "invalid verifier in the reply (AUTH_INVALIDRESP)",
 	AuthFailed:       "no reason given (AUTH_FAILED)",
 	GSSCredProblem:   "no credentials for the user (RPCSEC_GSS_CREDPROBLEM)",

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
@@ -62,7 +63,7 @@ func (s *addrSource) pool(ctx context.Context, addrs []string, lookupEvery time.
 
 func (s *addrSource) member(name, addr string) *member {
 	return &member{name: name, addr: addr, dial: func(ctx context.Context) (*Client, error) {
-		return s.dialer.Dial(ctx, s.network, addr)
+		return s.dialer.forAddress(s.network, cmp.Or(name, addr)).Dial(ctx, s.network, addr)
 	}}
 }
 

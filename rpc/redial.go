@@ -23,12 +23,12 @@ type redial struct {
 }
 
 // connect returns the live connection, or the outcome of the next attempt to
-// make one.
-func (c *Client) connect(ctx context.Context) (*conn, error) {
+// make one for call.
+func (c *Client) connect(ctx context.Context, call *Call) (*conn, error) {
 	if cn := c.conn.Load(); !cn.closed.Load() {
 		return cn, nil
 	}
-	cn, r, err := c.joinRedial()
+	cn, r, err := c.joinRedial(ProgramVersion{call.Prog, call.Vers})
 	if r == nil {
 		return cn, err
 	}
@@ -41,7 +41,7 @@ func (c *Client) connect(ctx context.Context) (*conn, error) {
 }
 
 // joinRedial returns the attempt to wait for, unless there is no need or no way.
-func (c *Client) joinRedial() (*conn, *redial, error) {
+func (c *Client) joinRedial(program ProgramVersion) (*conn, *redial, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cn := c.conn.Load()
@@ -52,7 +52,7 @@ func (c *Client) joinRedial() (*conn, *redial, error) {
 		return nil, nil, ErrClosed
 	case !cn.closed.Load():
 		return cn, nil, nil
-	case c.dial == nil:
+	case c.dial == nil && c.redial == nil && cn.err != errHeldForTLS:
 		return nil, nil, fmt.Errorf("%w: %w", ErrClosed, cn.err)
 	}
 	if err := cn.oneWayLoss(); err != nil {
@@ -60,7 +60,7 @@ func (c *Client) joinRedial() (*conn, *redial, error) {
 	}
 	if c.redial == nil {
 		c.redial = &redial{done: make(chan struct{})}
-		go c.runRedial(c.redial, c.redialDelay(cn))
+		go c.runRedial(c.redial, c.redialDelay(cn), program)
 	}
 	return nil, c.redial, nil
 }
@@ -76,18 +76,12 @@ func (c *Client) redialDelay(lost *conn) time.Duration {
 	return delay
 }
 
-func (c *Client) runRedial(r *redial, delay time.Duration) {
+func (c *Client) runRedial(r *redial, delay time.Duration, program ProgramVersion) {
 	defer close(r.done)
-	c.conn.Load().closeSocket() // frees its port
 	ctx, cancel := context.WithTimeout(c.ctx, max(delay, 0)+redialTimeout)
 	defer cancel()
 	var nc net.Conn
-	select {
-	case <-time.After(delay):
-		nc, r.err = c.dial(ctx)
-	case <-ctx.Done():
-		r.err = ctx.Err()
-	}
+	nc, r.err = c.replace(ctx, c.conn.Load(), delay, program)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.redial, c.dialed = nil, now()
@@ -98,10 +92,39 @@ func (c *Client) runRedial(r *redial, delay time.Duration) {
 		}
 		r.err = ErrClosed
 	case r.err != nil:
-		r.err = &redialError{r.err}
+		if r.err = (&redialError{r.err}); isFinalTLSError(r.err) {
+			r.err = fmt.Errorf("%w", r.err) // hides it from mayRetry, but not from a Pool
+		}
 	default:
 		r.conn = c.adopt(nc)
 	}
+}
+
+// replace returns the connection that follows old.
+func (c *Client) replace(ctx context.Context, old *conn, delay time.Duration, program ProgramVersion) (net.Conn, error) {
+	if old.err == errHeldForTLS {
+		nc, err := c.secureHeld(ctx, old, program)
+		if err == nil || c.dial == nil || isFinalTLSError(err) {
+			return nc, err
+		}
+		// The server may have closed it for being idle.
+	}
+	old.closeSocket() // frees its port
+	select {
+	case <-time.After(delay):
+		return c.dialFor(ctx, program)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// dialFor makes a new connection, with TLS if that was asked for.
+func (c *Client) dialFor(ctx context.Context, program ProgramVersion) (net.Conn, error) {
+	nc, err := c.dial(ctx)
+	if err != nil || c.options.TLS == nil {
+		return nc, err
+	}
+	return c.secure(ctx, nc, program)
 }
 
 // A redialError is a failure of the dial function. It matches whatever its cause
@@ -109,7 +132,12 @@ func (c *Client) runRedial(r *redial, delay time.Duration) {
 // leaves no doubt about that call's outcome.
 type redialError struct{ cause error }
 
-func (e *redialError) Error() string { return "redial: " + e.cause.Error() }
+func (e *redialError) Error() string {
+	if _, ok := e.cause.(*tlsError); ok { //nolint:errorlint // it may be the first connection's
+		return e.cause.Error()
+	}
+	return "redial: " + e.cause.Error()
+}
 
 func (e *redialError) Is(target error) bool {
 	return target != ErrOutcomeUnknown && errors.Is(e.cause, target)

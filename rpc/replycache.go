@@ -71,10 +71,11 @@ func (rc *replyCache) key(c *conn, j *job, call *header.Call) cacheKey {
 		prog, vers, proc uint32
 		flavor, level    uint32
 		other, who, args uint64
+		channel          uint64
 	}{
 		peer: j.to.peer, port: uint32(j.to.port), scope: j.to.scope,
 		prog: call.Prog, vers: call.Vers, proc: call.Proc, flavor: call.Cred.Flavor, level: uint32(j.grant.Flavor),
-		args: maphash.Bytes(rc.seed, j.grant.Args),
+		args: maphash.Bytes(rc.seed, j.grant.Args), channel: c.channelSum(rc.seed),
 	}
 	addr := j.to.addr
 	if c.nc != nil {

@@ -63,7 +63,7 @@ func (c *Client) stream(ctx context.Context, call *Call, x *exchange) (*replyStr
 	if len(x.seals) > 0 {
 		return nil, errors.New("a sealed reply cannot be streamed")
 	}
-	nc, err := c.dial(ctx)
+	nc, err := c.dialFor(ctx, ProgramVersion{call.Prog, call.Vers})
 	if err != nil {
 		return nil, err
 	}

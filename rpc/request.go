@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/netip"
@@ -76,7 +77,7 @@ func (r *Request) LocalAddr() net.Addr {
 }
 
 // Conn returns the stream that the call came on, or nil for a datagram. It is
-// for asking about the peer, as of a *net.UnixConn or *tls.Conn, and for closing.
+// for asking about the peer, as of a *net.UnixConn, and for closing.
 // It must not be read or written.
 func (r *Request) Conn() net.Conn {
 	if r.conn.datagrams {
@@ -84,6 +85,11 @@ func (r *Request) Conn() net.Conn {
 	}
 	return r.conn.nc
 }
+
+// TLS describes the connection that the call came on, or is nil if the call came
+// in the clear. The client's certificate, if it gave one, is the first of the
+// PeerCertificates. The result must not be changed.
+func (r *Request) TLS() *tls.ConnectionState { return tlsState(r.conn.nc) }
 
 // Callback returns a Caller that calls the peer on the stream that the request
 // came on, where [Dialer.Callbacks] answers. It works for as long as the

@@ -3,6 +3,7 @@ package rpc
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
@@ -40,8 +41,16 @@ type Server struct {
 	Interceptors []Interceptor
 	// Authenticators adds flavors to AUTH_NONE and AUTH_SYS, or takes these over.
 	Authenticators map[Flavor]Authenticator
+	// TLS, if set, makes the server require TLS as RFC 9289 describes. Calls in the
+	// clear, and so all datagrams, get [AuthTooWeak], but procedure 0 is answered
+	// without its handler. With ClientCAs, clients need a certificate too, unless
+	// ClientAuth says otherwise.
+	TLS *tls.Config
+	// AllowCleartext makes TLS the client's choice. See [Request.TLS].
+	AllowCleartext bool
 	// Logger gets handlers' failures as errors, limits that are hit as warnings,
-	// and peers' faults at the debug level. The default is [slog.Default].
+	// the security of each connection as information if TLS is set, and peers'
+	// faults at the debug level. The default is [slog.Default].
 	Logger *slog.Logger
 
 	// MaxRecord is the size of the largest call or reply. The default is 16 MiB.
@@ -171,12 +180,7 @@ func (s *Server) ServePacket(pc net.PacketConn) error {
 }
 
 func (s *Server) accept(nc net.Conn) *conn {
-	c := newConn(s, nc, maxReplyBacklog)
-	c.useStream(nc, s.maxRecord)
-	c.stream.accepted = true
-	if r := &c.stream.records; s.MaxCallSize > 0 {
-		r.Max, r.MaxName = s.MaxCallSize, "MaxCallSize"
-	}
+	c := s.newStream(nc)
 	s.mu.Lock()
 	full := len(s.conns) >= orDefault(s.MaxConns, defaultMaxConns)
 	s.mu.Unlock()
@@ -188,13 +192,30 @@ func (s *Server) accept(nc net.Conn) *conn {
 	return c
 }
 
+func (s *Server) newStream(nc net.Conn) *conn {
+	c := newConn(s, nc, maxReplyBacklog)
+	c.useStream(nc, s.maxRecord)
+	c.stream.accepted = true
+	if r := &c.stream.records; s.MaxCallSize > 0 {
+		r.Max, r.MaxName = s.MaxCallSize, "MaxCallSize"
+	}
+	return c
+}
+
 func (s *Server) start(c *conn) {
+	if s.track(c) {
+		go c.reader()
+	}
+}
+
+// track puts c under the server's limits, or closes it if the server is closing.
+func (s *Server) track(c *conn) bool {
 	if !s.whileOpen(func() { s.conns[c] = struct{}{} }) {
 		c.close(ErrServerClosed)
-		return
+		return false
 	}
 	s.sweepWithin(s.sweepInterval())
-	go c.reader()
+	return true
 }
 
 // wait returns the reason for the end of c.
@@ -203,6 +224,11 @@ func (s *Server) wait(c *conn) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.waitUntil(nil, c.closed.Load) // the context ends first if the peer only shuts down its half
+	if c.tls.successor != nil {
+		c.mu.Unlock()
+		defer c.mu.Lock()
+		return s.wait(c.tls.successor)
+	}
 	if lost, ok := errors.AsType[*lostError](c.err); ok {
 		if lost.cause == io.EOF {
 			return nil
@@ -227,7 +253,7 @@ func (s *Server) forget(c *conn, why error) {
 	s.mu.Lock()
 	delete(s.conns, c)
 	s.mu.Unlock()
-	if c.stream == nil || !c.stream.accepted || why == ErrServerClosed || errors.Is(why, io.EOF) {
+	if c.stream == nil || !c.stream.accepted || why == ErrServerClosed || why == errTurnedToTLS || errors.Is(why, io.EOF) {
 		return
 	}
 	level := slog.LevelDebug

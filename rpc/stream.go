@@ -42,6 +42,7 @@ func (c *conn) useStream(nc net.Conn, maxRecord int) {
 	w.records.Max, w.records.MaxName = maxRecord, "MaxRecord"
 	w.socket = newStreamSocket(c, nc, &w.records)
 	c.nc, c.wire, c.stream, c.native = nc, w, w, w.socket != nil
+	c.useTLS()
 }
 
 func (w *streamWire) next() ([]byte, *route, error) {
