@@ -139,8 +139,9 @@ func Ethernet(ip []byte) []byte {
 
 // A File writes a pcap file with a packet every Step from [Epoch] on.
 type File struct {
-	w    *pcapgo.Writer
-	next time.Time
+	w *pcapgo.Writer
+	// Time is that of the next packet.
+	Time time.Time
 	// Err is the first failure.
 	Err error
 }
@@ -150,7 +151,7 @@ const Step = 50 * time.Microsecond
 
 // NewFile writes the header of a file.
 func NewFile(w io.Writer, link layers.LinkType) *File {
-	f := &File{w: pcapgo.NewWriter(w), next: Epoch}
+	f := &File{w: pcapgo.NewWriter(w), Time: Epoch}
 	f.Err = f.w.WriteFileHeader(1<<18, link)
 	return f
 }
@@ -158,7 +159,7 @@ func NewFile(w io.Writer, link layers.LinkType) *File {
 // Add writes a frame.
 func (f *File) Add(frame []byte) {
 	if f.Err == nil {
-		f.Err = f.w.WritePacket(gopacket.CaptureInfo{Timestamp: f.next, CaptureLength: len(frame), Length: len(frame)}, frame)
+		f.Err = f.w.WritePacket(gopacket.CaptureInfo{Timestamp: f.Time, CaptureLength: len(frame), Length: len(frame)}, frame)
 	}
-	f.next = f.next.Add(Step)
+	f.Time = f.Time.Add(Step)
 }
