@@ -19,6 +19,8 @@ const (
 	callAge     = 5 * time.Minute
 	datagramAge = 5 * time.Second
 	sweepEvery  = 100 * time.Millisecond
+	// visitsPerPacket bounds the work of sweeps, whatever the packets' times say.
+	visitsPerPacket = 8
 )
 
 // A Decoder turns traffic into messages. All its timing goes by the times that
@@ -33,6 +35,7 @@ type Decoder struct {
 	period    int64 // of the latest sweep
 	conns     table[flow, conn]
 	stalled   []*conn // those that may hold segments back
+	visits    int     // that sweeps may make to them
 	buffered  int
 	datagrams table[datagramKey, datagram]
 	calls     calls
@@ -92,12 +95,21 @@ func (d *Decoder) Losses() Losses { return d.losses }
 
 // tick moves the time on, and now and then gives up on what is overdue.
 func (d *Decoder) tick(t time.Time) {
-	d.now = t
+	d.now, d.visits = t, min(d.visits+visitsPerPacket, 2*maxConns)
 	period := t.UnixMilli() / sweepEvery.Milliseconds()
 	if period == d.period {
 		return
 	}
-	d.period = period
+	if d.period = period; d.visits >= len(d.stalled) {
+		d.visitStalled()
+	}
+	d.datagrams.expire(t)
+	d.conns.expire(t)
+	d.calls.expire(t)
+}
+
+func (d *Decoder) visitStalled() {
+	d.visits -= len(d.stalled)
 	still := d.stalled[:0]
 	for _, c := range d.stalled {
 		if !c.listed { // evicted since, or met already
@@ -114,9 +126,6 @@ func (d *Decoder) tick(t time.Time) {
 		c.listed = true
 	}
 	d.stalled = still
-	d.datagrams.expire(t)
-	d.conns.expire(t)
-	d.calls.expire(t)
 }
 
 // account keeps the bounds after c has had input.
@@ -151,11 +160,11 @@ func (d *Decoder) emit(t time.Time, f flow, b []byte, size int, truncated bool) 
 	m.Size, m.Truncated = size, truncated
 	m.place(t, f)
 	if m.Kind == Reply {
-		d.reply(m, f)
+		d.pair(m, f)
+		d.handle(m)
 	} else {
 		d.call(m, f)
 	}
-	d.handle(m)
 	return m
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/oncrpc/oncrpc/internal/header"
 	"github.com/oncrpc/oncrpc/internal/packets"
 	"github.com/oncrpc/oncrpc/portmap/rpcb"
+	"github.com/oncrpc/oncrpc/rpc"
 	"github.com/oncrpc/oncrpc/xdr"
 )
 
@@ -128,7 +129,7 @@ func TestPairing(t *testing.T) {
 	r.udp(serverAddr, clientAddr, packets.Reply(1, nil)).udp(serverAddr, clientAddr, packets.Reply(2, nil))
 	r.udp(clientAddr, serverAddr, packets.Call(1, testProg, 1, 5, header.Auth{}, nil))
 	r.want(t, "call 1 +0, call 1 +0, call 1 +0 again, reply 1 +0, reply 1 +0, reply 1 +0 again, reply 2 +0 alone, call 1 +0")
-	if a, b := r.got[3], r.got[4]; a.Proc != 2 || a.Latency != 3*time.Millisecond || b.Proc != 9 || a.Src != serverAddr || a.Status() != "SUCCESS" {
+	if a, b := r.got[3], r.got[4]; a.Num != 2 || a.Latency != 3*time.Millisecond || b.Num != 9 || a.Src != serverAddr || a.Status() != "SUCCESS" {
 		t.Errorf("replies: %+v and %+v", a, b)
 	}
 }
@@ -159,8 +160,8 @@ func TestCallsInBothDirections(t *testing.T) {
 	c := newConn()
 	r := newRun().feed(c.Open()...).feed(c.Send(client, callRec(1, nil)), c.Send(server, packets.Record(packets.Call(1, 0x40000000, 1, 7, header.Auth{}, nil))))
 	r.feed(c.Send(client, replyRec(1, nil)), c.Send(server, replyRec(1, nil))).want(t, "call 1 +0, call 1 +0, reply 1 +0, reply 1 +0")
-	if r.got[2].Proc != 7 || r.got[3].Proc != 2 {
-		t.Errorf("replies are for procedures %d and %d", r.got[2].Proc, r.got[3].Proc)
+	if r.got[2].Num != 7 || r.got[3].Num != 2 {
+		t.Errorf("replies are for procedures %d and %d", r.got[2].Num, r.got[3].Num)
 	}
 }
 
@@ -278,7 +279,7 @@ func TestSnapLength(t *testing.T) {
 		for _, ip := range ips {
 			r.feed(ip[:min(len(ip), snap)])
 		}
-		if r.want(t, want); r.got[1].Proc != 2 {
+		if r.want(t, want); r.got[1].Num != 2 {
 			t.Errorf("the reply is %+v", r.got[1])
 		}
 	}
@@ -339,11 +340,39 @@ func TestPortsAreLearnedFromThePortmapper(t *testing.T) {
 	}
 }
 
+func TestTagReachesTheReply(t *testing.T) {
+	var tags []int
+	r := &run{Decoder: NewDecoder(func(m *Message) {
+		if tags = append(tags, m.Tag); m.Kind == Call {
+			m.Tag = 10 * int(m.XID)
+		}
+	})}
+	r.udp(clientAddr, serverAddr, callMsg(1, nil)).udp(clientAddr, serverAddr, callMsg(2, nil))
+	for _, xid := range []uint32{2, 1, 1, 3} {
+		r.udp(serverAddr, clientAddr, packets.Reply(xid, nil))
+	}
+	if !slices.Equal(tags, []int{0, 0, 20, 10, 10, 0}) {
+		t.Error(tags)
+	}
+}
+
+func TestDeliveredSegmentsLeaveNoRoomBehind(t *testing.T) {
+	r, c := newRun(), newConn()
+	r.feed(c.Open()...)
+	segments := c.Split(client, 1, callRec(1, filler(4000)))
+	c.Seq[client]++
+	slices.Reverse(segments)
+	r.feed(c.Send(client, []byte{0})).feed(segments...).want(t, "call 1 +4000")
+	if held := r.conns.newest.value.halves[client].held; len(held) != 1 || cap(held) > 8 {
+		t.Errorf("%d segments are held in room for %d", len(held), cap(held))
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	r := newRun().udp(clientAddr, serverAddr, callMsg(1, nil)).udp(clientAddr, serverAddr, words(2, 0, 3, testProg, 1, 1, 0, 0, 0, 0))
 	r.udp(serverAddr, clientAddr, words(1, 1, 1, 1, 5)).udp(serverAddr, clientAddr, words(2, 1, 1, 0, 2, 2))
 	r.want(t, "call 1 +0, call 2 +0, reply 1 +0, reply 2 +0")
-	if g := r.got; g[1].Err == nil || g[2].Status() != "AUTH_ERROR" || g[2].AuthStat != 5 || g[3].Status() != "RPC_MISMATCH" || g[3].High != 2 {
+	if g := r.got; g[1].Err == nil || g[2].Status() != "AUTH_ERROR" || g[2].Refusal != rpc.AuthTooWeak || g[3].Status() != "RPC_MISMATCH" || g[3].Refusal.(*rpc.VersionError).High != 2 {
 		t.Errorf("%+v", g)
 	}
 }
@@ -427,21 +456,6 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 	}
 	if n := testing.AllocsPerRun(100, exchange); n > 0 {
 		t.Errorf("%v allocations for a call and its reply", n)
-	}
-}
-
-func TestLatencies(t *testing.T) {
-	var l Latencies
-	for i := range time.Duration(1000) {
-		l.Add((i + 1) * time.Microsecond)
-	}
-	for p, want := range map[float64]time.Duration{0: 1e3, 50: 500e3, 99: 990e3, 100: 1e6} {
-		if got := l.Percentile(p); got > want || got < want-want/100 {
-			t.Errorf("percentile %v is %v, want %v", p, got, want)
-		}
-	}
-	if bins := l.Bins(); bins[0] != (Bin{512, 1024, 1}) || bins[len(bins)-1] != (Bin{1 << 19, 1 << 20, 476}) {
-		t.Errorf("bins: %v", bins)
 	}
 }
 

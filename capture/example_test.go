@@ -12,7 +12,7 @@ import (
 func Example() {
 	d := capture.NewDecoder(func(m *capture.Message) {
 		if m.Kind == capture.Reply && m.Paired {
-			fmt.Println(m.Prog, m.Vers, m.Proc, m.Status(), m.Latency)
+			fmt.Println(m.Prog, m.Vers, m.Num, m.Status(), m.Latency)
 		}
 	})
 	client, server := netip.MustParseAddrPort("192.0.2.2:900"), netip.MustParseAddrPort("192.0.2.1:2049")

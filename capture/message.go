@@ -55,20 +55,20 @@ type Message struct {
 
 	Kind Kind
 	XID  uint32
-	// A reply has the numbers of its call if it is Paired. Otherwise Proc is
+	// A reply has the numbers of its call if it is Paired. Otherwise Num is
 	// unknown, and Prog and Vers are those last seen at its source, or zero.
-	Prog, Vers, Proc uint32
-	Cred, Verf       rpc.OpaqueAuth
-
-	// The outcome in a reply. See [Message.Status].
-	Denied    bool
-	Stat      uint32       // accept_stat or, if Denied, reject_stat
-	AuthStat  rpc.AuthStat // with AUTH_ERROR
-	Low, High uint32       // the versions on offer, with PROG_MISMATCH and RPC_MISMATCH
+	Prog, Vers, Num uint32
+	Cred, Verf      rpc.OpaqueAuth
+	// Refusal is what a reply has in place of a result: an [rpc.Status], an
+	// [rpc.AuthStat] or an [*rpc.VersionError].
+	Refusal error
 
 	Paired   bool          // the call of this reply was seen
 	Latency  time.Duration // since that call was first sent
 	Repeated bool          // a retransmitted call, or a further reply to one call
+	// Tag is the handler's own. What it sets in a call, it finds in the replies to
+	// that call.
+	Tag int
 
 	Size       int  // on the wire, without record marks, as far as it is known
 	Truncated  bool // only the start was captured or kept
@@ -80,18 +80,26 @@ type Message struct {
 }
 
 // OK reports whether m is a reply with a result.
-func (m *Message) OK() bool { return m.Kind == Reply && m.Err == nil && !m.Denied && m.Stat == 0 }
+func (m *Message) OK() bool { return m.Kind == Reply && m.Err == nil && m.Refusal == nil }
 
 // Status returns the name that RFC 5531 gives a reply's outcome, such as
 // SUCCESS or AUTH_ERROR, or "" if m has none.
 func (m *Message) Status() string {
-	switch {
-	case m.Kind != Reply || m.Err != nil:
-		return ""
-	case m.Denied:
-		return nameOf(m.Stat, "RPC_MISMATCH", "AUTH_ERROR")
+	if m.OK() {
+		return "SUCCESS"
 	}
-	return nameOf(m.Stat, "SUCCESS", "PROG_UNAVAIL", "PROG_MISMATCH", "PROC_UNAVAIL", "GARBAGE_ARGS", "SYSTEM_ERR")
+	switch refusal := m.Refusal.(type) {
+	case rpc.Status:
+		return nameOf(uint32(refusal), "SUCCESS", "PROG_UNAVAIL", "PROG_MISMATCH", "PROC_UNAVAIL", "GARBAGE_ARGS", "SYSTEM_ERR")
+	case rpc.AuthStat:
+		return "AUTH_ERROR"
+	case *rpc.VersionError:
+		if refusal.RPC {
+			return "RPC_MISMATCH"
+		}
+		return "PROG_MISMATCH"
+	}
+	return ""
 }
 
 // Parse sets m to the message in b, which has no record mark, and returns
@@ -101,17 +109,28 @@ func (m *Message) Parse(b []byte) error {
 	xid, typ, _ := header.Peek(b)
 	if m.XID = xid; typ == header.TypeReply {
 		var r header.Reply
-		m.Kind, m.Err = Reply, r.Parse(b)
-		m.Denied, m.Stat, m.AuthStat, m.Low, m.High = r.Denied, r.Stat, rpc.AuthStat(r.AuthStat), r.Low, r.High
+		if m.Kind, m.Err = Reply, r.Parse(b); m.Err == nil && !r.OK() {
+			m.Refusal = refusalIn(&r)
+		}
 		m.Verf, m.Body = opaqueAuth(r.Verf), r.Body
 		return m.Err
 	}
 	var c header.Call
 	m.Err = c.Parse(b)
-	m.Prog, m.Vers, m.Proc = c.Prog, c.Vers, c.Proc
+	m.Prog, m.Vers, m.Num = c.Prog, c.Vers, c.Proc
 	m.Cred, m.Verf, m.Body = opaqueAuth(c.Cred), opaqueAuth(c.Verf), c.Body
 	m.unwrap(protectionOf(m.Cred))
 	return m.Err
+}
+
+func refusalIn(r *header.Reply) error {
+	switch {
+	case r.Denied && r.Stat == header.AuthError:
+		return rpc.AuthStat(r.AuthStat)
+	case r.Denied || r.Stat == header.ProgMismatch:
+		return &rpc.VersionError{Low: r.Low, High: r.High, RPC: r.Denied}
+	}
+	return rpc.Status(r.Stat)
 }
 
 func opaqueAuth(a header.Auth) rpc.OpaqueAuth {

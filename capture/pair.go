@@ -2,13 +2,9 @@ package capture
 
 import (
 	"hash/maphash"
-	"net/netip"
-	"strings"
 	"time"
 
-	"github.com/oncrpc/oncrpc/portmap"
 	"github.com/oncrpc/oncrpc/portmap/rpcb"
-	"github.com/oncrpc/oncrpc/xdr"
 )
 
 type callKey struct {
@@ -37,6 +33,7 @@ type call struct {
 	sent       time.Time
 	protection Protection
 	answered   bool
+	tag        int
 	sought     service // in a question to the portmapper
 	soughtTCP  bool
 }
@@ -79,9 +76,10 @@ func (cs *calls) awaits(f flow, xid uint32) bool {
 	return cs.waiting.get(callKey{f.reverse(), xid}) != nil
 }
 
+// call hands over a call, and keeps what its reply needs.
 func (d *Decoder) call(m *Message, f flow) {
 	cs, key := &d.calls, callKey{f, m.XID}
-	c := call{service: service{m.Prog, m.Vers}, proc: m.Proc, size: m.Size, digest: digest(m), sent: m.Time, protection: m.Protection}
+	c := call{service: service{m.Prog, m.Vers}, proc: m.Num, size: m.Size, digest: digest(m), sent: m.Time, protection: m.Protection}
 	if m.Prog == rpcb.PMAP_PROG {
 		c.noteQuestion(m)
 	}
@@ -100,10 +98,13 @@ func (d *Decoder) call(m *Message, f flow) {
 	if m.Repeated = c.repeats(earlier); m.Repeated {
 		c.sent, c.answered = earlier.sent, earlier.answered
 	}
+	d.handle(m)
+	c.tag = m.Tag
 	*waiting, *loose = c, c
 }
 
-func (d *Decoder) reply(m *Message, f flow) {
+// pair fills in what a reply takes from its call.
+func (d *Decoder) pair(m *Message, f flow) {
 	cs, key := &d.calls, callKey{f.reverse(), m.XID}
 	found := cs.waiting.get(key)
 	if found == nil {
@@ -121,7 +122,7 @@ func (d *Decoder) reply(m *Message, f flow) {
 		return
 	}
 	c := *found
-	m.Prog, m.Vers, m.Proc = c.prog, c.vers, c.proc
+	m.Prog, m.Vers, m.Num, m.Tag = c.prog, c.vers, c.proc, c.tag
 	m.Paired, m.Repeated, m.Latency = true, c.answered, m.Time.Sub(c.sent)
 	c.answered = true
 	cs.waiting.remove(key)
@@ -132,77 +133,5 @@ func (d *Decoder) reply(m *Message, f flow) {
 		if c.prog == rpcb.PMAP_PROG {
 			d.noteAnswer(m, &c)
 		}
-	}
-}
-
-// A service is a version of a program.
-type service struct{ prog, vers uint32 }
-
-// serves reports whether e is known to be an RPC server.
-func (d *Decoder) serves(e endpoint) bool {
-	const nfsPort = 2049
-	return e.port == rpcb.PMAP_PORT || e.port == nfsPort || d.services.get(e) != nil
-}
-
-func (d *Decoder) learn(e endpoint, s service) {
-	if e.port != 0 {
-		known, _ := d.services.put(e, d.now)
-		*known = s
-	}
-}
-
-func decodes(body []byte, v any) bool {
-	_, err := xdr.Options{}.Consume(body, v)
-	return err == nil
-}
-
-// noteQuestion remembers which service a call to the portmapper asks for.
-func (c *call) noteQuestion(m *Message) {
-	switch {
-	case m.Vers == rpcb.PMAP_VERS && m.Proc == rpcb.PMAPPROC_GETPORT:
-		var q rpcb.Mapping
-		if decodes(m.Body, &q) {
-			c.sought, c.soughtTCP = service{q.Prog, q.Vers}, q.Prot == rpcb.IPPROTO_TCP
-		}
-	case m.Vers != rpcb.PMAP_VERS && (m.Proc == rpcb.RPCBPROC_GETADDR || m.Proc == rpcb.RPCBPROC_GETVERSADDR):
-		var q rpcb.Rpcb
-		if decodes(m.Body, &q) { // the answer is for the transport of the question
-			c.sought, c.soughtTCP = service{q.Prog, q.Vers}, m.TCP
-		}
-	}
-}
-
-// noteAnswer learns the addresses in a reply from the portmapper.
-func (d *Decoder) noteAnswer(m *Message, c *call) {
-	atPort := func(port uint32, tcp bool, s service) {
-		d.learn(endpointOf(netip.AddrPortFrom(m.Src.Addr(), uint16(port)), tcp), s)
-	}
-	atAddr := func(uaddr string, tcp bool, s service) {
-		if ap, err := portmap.ParseAddr(uaddr); err == nil && ap.Addr().IsUnspecified() {
-			atPort(uint32(ap.Port()), tcp, s)
-		} else if err == nil {
-			d.learn(endpointOf(ap, tcp), s)
-		}
-	}
-	var (
-		port     uint32
-		uaddr    string
-		mappings rpcb.Pmaplist
-		entries  rpcb.RpcbList
-	)
-	switch old, dump := c.vers == rpcb.PMAP_VERS, c.proc == rpcb.PMAPPROC_DUMP; {
-	case dump && old && decodes(m.Body, &mappings):
-		for _, row := range mappings {
-			atPort(row.Map.Port, row.Map.Prot == rpcb.IPPROTO_TCP, service{row.Map.Prog, row.Map.Vers})
-		}
-	case dump && !old && decodes(m.Body, &entries):
-		for _, row := range entries {
-			atAddr(row.Map.Addr, strings.HasPrefix(row.Map.Netid, "tcp"), service{row.Map.Prog, row.Map.Vers})
-		}
-	case c.sought.prog == 0:
-	case old && decodes(m.Body, &port):
-		atPort(port, c.soughtTCP, c.sought)
-	case !old && decodes(m.Body, &uaddr):
-		atAddr(uaddr, c.soughtTCP, c.sought)
 	}
 }

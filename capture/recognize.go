@@ -41,7 +41,8 @@ func plausible(m *Message, b []byte, size int) bool {
 		return false
 	}
 	if m.Kind == Reply {
-		return m.Stat <= lastStat && plausibleAuth(m.Verf) && (m.Stat == 0 && !m.Denied || len(m.Body) == 0)
+		status, _ := m.Refusal.(rpc.Status)
+		return status <= lastStat && plausibleAuth(m.Verf) && (m.Refusal == nil || len(m.Body) == 0)
 	}
 	return m.Prog != 0 && plausibleAuth(m.Cred) && plausibleAuth(m.Verf)
 }

@@ -2,6 +2,8 @@ package capture
 
 import (
 	"bytes"
+	"cmp"
+	"container/heap"
 	"slices"
 	"time"
 )
@@ -17,7 +19,7 @@ const (
 	maxHeld        = 8192 // segments in one direction
 
 	maxWindow    = 1 << 30
-	segmentCost  = 96 // bytes of memory for a held segment, besides its data
+	segmentCost  = 112 // bytes of memory for a held segment, besides its data
 	earlyOpening = 1 << 16
 )
 
@@ -41,6 +43,26 @@ type segment struct {
 // ahead returns how far sequence number a lies after b.
 func ahead(a, b uint32) int { return int(int32(a - b)) }
 
+// A segmentHeap has the lowest sequence number first, and of equals the earliest.
+type segmentHeap []*segment
+
+func (h segmentHeap) Len() int      { return len(h) }
+func (h segmentHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *segmentHeap) Push(s any)   { *h = append(*h, s.(*segment)) }
+
+func (h segmentHeap) Less(i, j int) bool {
+	return cmp.Or(ahead(h[i].seq, h[j].seq), cmp.Compare(h[i].arrival, h[j].arrival)) < 0
+}
+
+func (h *segmentHeap) Pop() any {
+	last := len(*h) - 1
+	s := (*h)[last]
+	if *h = slices.Delete(*h, last, last+1); last <= cap(*h)/4 { // spare room is not counted
+		*h = append(segmentHeap(nil), *h...)
+	}
+	return s
+}
+
 // A conn puts the segments of both directions in order. A segment also waits for
 // the bytes that it acknowledges, so that no reply overtakes its call.
 type conn struct {
@@ -58,7 +80,7 @@ type half struct {
 	stream
 	started            bool
 	first, next, acked uint32
-	held               []segment // by sequence number
+	held               segmentHeap
 	heldBytes          int
 }
 
@@ -141,12 +163,7 @@ func (h *half) start(seq uint32, m mode) {
 }
 
 func (h *half) hold(s *segment) {
-	at := len(h.held)
-	if at > 0 && ahead(h.held[at-1].seq, s.seq) > 0 {
-		at, _ = slices.BinarySearchFunc(h.held, s.seq+1, func(held segment, seq uint32) int { return ahead(held.seq, seq) })
-	}
-	h.held = slices.Insert(h.held, at, *s)
-	h.held[at].data = slices.Clone(s.data)
+	heap.Push(&h.held, &segment{s.time, s.seq, s.ack, s.flags, slices.Clone(s.data), s.size, s.arrival})
 	h.heldBytes += len(s.data) + segmentCost
 }
 
@@ -169,14 +186,10 @@ func (h *half) deliver(s *segment) {
 }
 
 func (h *half) deliverHeld() {
-	s := h.held[0]
-	h.held[0] = segment{}
-	if h.held = h.held[1:]; len(h.held) == 0 {
-		h.held = nil
-	}
+	s := heap.Pop(&h.held).(*segment)
 	h.heldBytes -= len(s.data) + segmentCost
 	h.skipTo(s.seq)
-	h.deliver(&s)
+	h.deliver(s)
 }
 
 func (h *half) skipTo(seq uint32) {
@@ -206,10 +219,10 @@ func (c *conn) drain(force bool) {
 			side = 1
 		}
 		h, peer := &c.halves[side], &c.halves[1-side]
-		switch s := &h.held[0]; {
+		switch s := h.held[0]; {
 		case c.ready(side, s):
 			h.deliverHeld()
-		case len(peer.held) > 0 && c.ready(1-side, &peer.held[0]):
+		case len(peer.held) > 0 && c.ready(1-side, peer.held[0]):
 			peer.deliverHeld()
 		case !force && !c.overdue(s):
 			return

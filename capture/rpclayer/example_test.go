@@ -19,7 +19,7 @@ func Example() {
 	file := bytes.NewReader(pcapFile(layers.LinkTypeEthernet, packets.Ethernet(lookupPacket)))
 
 	d := capture.NewDecoder(func(m *capture.Message) {
-		if m.Kind == capture.Call && m.Prog == nfs3.NFS_PROGRAM && m.Vers == 3 && m.Proc == nfs3.NFSPROC3_LOOKUP {
+		if m.Kind == capture.Call && m.Prog == nfs3.NFS_PROGRAM && m.Vers == 3 && m.Num == nfs3.NFSPROC3_LOOKUP {
 			var args nfs3.LOOKUP3args
 			if err := xdr.Unmarshal(m.Body, &args); err == nil {
 				fmt.Printf("%v looks for %q\n", m.Src, args.What.Name)
@@ -38,7 +38,7 @@ func ExampleRegisterPorts() {
 	rpclayer.RegisterPorts(111, 2049)
 	p := gopacket.NewPacket(frame, layers.LinkTypeEthernet, gopacket.DecodeStreamsAsDatagrams)
 	if l, ok := p.ApplicationLayer().(*rpclayer.Datagram); ok {
-		fmt.Println(l.Kind, l.Prog, l.Vers, l.Proc)
+		fmt.Println(l.Kind, l.Prog, l.Vers, l.Num)
 	}
 	// Output: call 100003 3 3
 }

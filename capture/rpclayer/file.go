@@ -74,26 +74,6 @@ func ReadFile(d *capture.Decoder, r io.Reader) error {
 	}
 }
 
-// maxPacket bounds what is read from one packet to the next, which pcapgo keeps
-// in memory if a damaged length says so.
-const maxPacket = 32 << 20
-
-// A guard is the unzipped file on its way to pcapgo.
-type guard struct {
-	r     io.Reader
-	taken int   // since the last packet
-	err   error // between pcapng blocks, pcapgo reports an unexpected end as io.EOF
-}
-
-func (g *guard) Read(p []byte) (n int, err error) {
-	if g.taken > maxPacket {
-		return 0, fmt.Errorf("damaged capture: a length is over the limit of %d MiB", maxPacket>>20)
-	}
-	n, g.err = g.r.Read(p)
-	g.taken += n
-	return n, g.err
-}
-
 func open(r io.Reader, g *guard) (source gopacket.ZeroCopyPacketDataSource, link layers.LinkType, err error) {
 	const bufferSize, gzipMagic, ngMagic = 256 << 10, "\x1f\x8b", "\n\r\r\n"
 	defer survive(&err)
@@ -110,12 +90,13 @@ func open(r io.Reader, g *guard) (source gopacket.ZeroCopyPacketDataSource, link
 		return nil, 0, fmt.Errorf("%w: it has %d bytes", ErrFormat, len(magic))
 	case err != nil:
 		return nil, 0, err
+	case string(magic[:2]) == gzipMagic: // pcapgo would unzip it behind the guard
+		return nil, 0, fmt.Errorf("%w: it is gzipped twice", ErrFormat)
 	case string(magic) == ngMagic:
-		ng, err := pcapgo.NewNgReader(in, pcapgo.NgReaderOptions{WantMixedLinkType: true})
-		if err != nil {
+		if g.ng, err = pcapgo.NewNgReader(in, pcapgo.NgReaderOptions{WantMixedLinkType: true}); err != nil {
 			return nil, 0, fmt.Errorf("%w: %w", ErrFormat, err)
 		}
-		return ng, 0, nil
+		return g.ng, 0, nil
 	}
 	classic, err := pcapgo.NewReader(in)
 	if err != nil {

@@ -116,6 +116,36 @@ func TestDamagedLengthIsNotFollowed(t *testing.T) {
 	}
 }
 
+func TestRecordsAreBounded(t *testing.T) {
+	for _, block := range []string{
+		"\x01\x00\x00\x00\x14\x00\x00\x00\x65\x00\x00\x00\x00\x00\x00\x00\x14\x00\x00\x00",                              // an interface
+		"\x04\x00\x00\x00\x1c\x00\x00\x00\x01\x00\x06\x00\x7f\x00\x00\x01a\x00\x00\x00\x00\x00\x00\x00\x1c\x00\x00\x00", // a name
+	} {
+		if n, err := countMessages(append(pcapngFile(t), strings.Repeat(block, 1000)...)); n != 2 || err != nil {
+			t.Errorf("a few: %d messages, %v", n, err)
+		}
+		n, err := countMessages(append(pcapngFile(t), strings.Repeat(block, 150_000)...))
+		if n != 2 || err == nil || !strings.Contains(err.Error(), "interfaces and names are over the limit") {
+			t.Errorf("too many: %d messages, %v", n, err)
+		}
+	}
+}
+
+func TestZippedTwiceIsRefused(t *testing.T) {
+	file := pcapngFile(t)
+	for range 2 {
+		var b bytes.Buffer
+		w := gzip.NewWriter(&b)
+		if _, err := w.Write(file); err != nil || w.Close() != nil {
+			t.Fatal(err)
+		}
+		file = b.Bytes()
+	}
+	if _, err := countMessages(file); !errors.Is(err, rpclayer.ErrFormat) || !strings.Contains(err.Error(), "gzipped twice") {
+		t.Error(err)
+	}
+}
+
 func TestFeed(t *testing.T) {
 	var got []capture.Message
 	d := capture.NewDecoder(func(m *capture.Message) { got = append(got, *m) })

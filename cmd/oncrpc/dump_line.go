@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io"
+	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +35,13 @@ type linePrinter struct {
 	stamp  []byte
 	cred   string // the latest AUTH_SYS credential, without its stamp
 	user   rpc.SysCred
+	ops    []string
+	addrs  [256]shownAddr // by a hash
+}
+
+type shownAddr struct {
+	netip.AddrPort
+	text []byte
 }
 
 type procKey struct {
@@ -50,10 +59,13 @@ func (p *linePrinter) print(m *capture.Message) {
 	if m.Kind != capture.TLS {
 		proc := p.proc(m)
 		p.add(proc.label)
+		if proc.Proc != nil && proc.Compound {
+			p.operations(m, proc.Proc)
+		}
 		if m.Kind == capture.Call {
 			p.credential(m)
 		} else {
-			p.outcome(m)
+			p.outcome(m, proc.Proc)
 		}
 		p.number("size", uint64(m.Size))
 		p.flag("repeated", m.Repeated)
@@ -112,6 +124,14 @@ func (p *linePrinter) fraction(n, scale int64) {
 	p.line[point] = '.'
 }
 
+func (p *linePrinter) address(ap netip.AddrPort) {
+	shown := &p.addrs[ap.Addr().As16()[15]+byte(ap.Port())]
+	if shown.AddrPort != ap {
+		shown.AddrPort, shown.text = ap, ap.AppendTo(shown.text[:0])
+	}
+	p.line = append(p.line, shown.text...)
+}
+
 func (p *linePrinter) begin(m *capture.Message) {
 	if second := m.Time.Unix(); second != p.second || p.stamp == nil {
 		p.second, p.stamp = second, m.Time.UTC().AppendFormat(p.stamp[:0], "2006-01-02T15:04:05")
@@ -128,9 +148,9 @@ func (p *linePrinter) begin(m *capture.Message) {
 	} else {
 		p.either("Z udp ", `Z","network":"udp","src":"`)
 	}
-	p.line = m.Src.AppendTo(p.line)
+	p.address(m.Src)
 	p.either(" > ", `","dst":"`)
-	p.line = m.Dst.AppendTo(p.line)
+	p.address(m.Dst)
 	p.either(" ", `","kind":"`)
 	p.add(m.Kind.String())
 	p.either("", `"`)
@@ -147,7 +167,7 @@ func (p *linePrinter) begin(m *capture.Message) {
 }
 
 func (p *linePrinter) proc(m *capture.Message) *shownProc {
-	key := procKey{catalog.ID{Prog: m.Prog, Vers: m.Vers, Proc: m.Proc}, m.Kind == capture.Reply && !m.Paired}
+	key := procKey{catalog.ID{Prog: m.Prog, Vers: m.Vers, Proc: m.Num}, m.Kind == capture.Reply && !m.Paired}
 	if shown := p.procs[key]; shown != nil {
 		return shown
 	}
@@ -177,6 +197,21 @@ func (p *linePrinter) proc(m *capture.Message) *shownProc {
 	return shown
 }
 
+func (p *linePrinter) operations(m *capture.Message, proc *catalog.Proc) {
+	if p.ops = appendOps(p.ops[:0], &p.bodies, m, proc); len(p.ops) == 0 {
+		return
+	}
+	p.key("ops")
+	p.either("", `["`)
+	for i, name := range p.ops {
+		if i > 0 {
+			p.either(",", `","`)
+		}
+		p.add(name)
+	}
+	p.either("", `"]`)
+}
+
 var flavorNames = [...]string{"none", "sys", "short", "dh", "4", "5", "gss", "tls"}
 
 func (p *linePrinter) credential(m *capture.Message) {
@@ -201,18 +236,22 @@ func (p *linePrinter) credential(m *capture.Message) {
 	p.number("gid", uint64(p.user.GID))
 }
 
-func (p *linePrinter) outcome(m *capture.Message) {
-	status := m.Status()
-	if status != "" {
+func (p *linePrinter) outcome(m *capture.Message, proc *catalog.Proc) {
+	if status := m.Status(); status != "" {
 		p.word("status", status)
 	}
-	switch status {
-	case "AUTH_ERROR":
-		p.number("auth_stat", uint64(m.AuthStat))
-		p.fault(m.AuthStat)
-	case "PROG_MISMATCH", "RPC_MISMATCH":
-		p.number("low", uint64(m.Low))
-		p.number("high", uint64(m.High))
+	switch refusal := m.Refusal.(type) {
+	case rpc.AuthStat:
+		p.number("auth_stat", uint64(refusal))
+		p.fault(refusal)
+	case *rpc.VersionError:
+		p.number("low", uint64(refusal.Low))
+		p.number("high", uint64(refusal.High))
+	}
+	if t := bodyType(m, proc); t != nil {
+		if name, failed := t.Status(m.Body); failed {
+			p.word("failure", cmp.Or(name, "other"))
+		}
 	}
 	if p.flag("unpaired", !m.Paired); !m.Paired {
 		return
@@ -232,17 +271,14 @@ func (p *linePrinter) outcome(m *capture.Message) {
 
 func (p *linePrinter) body(m *capture.Message, proc *catalog.Proc) {
 	err := m.Err
-	switch {
+	switch t := bodyType(m, proc); {
 	case err != nil && m.Truncated:
 		return
-	case err != nil, m.Kind == capture.Reply && !m.OK():
-	case proc == nil || m.Protection == capture.Encrypted || m.Protection == capture.Handshake:
+	case err != nil, m.Refusal != nil:
+	case t == nil:
 		p.raw("raw", m.Body)
 	default:
-		t, rest := proc.Args, m.Body
-		if m.Kind == capture.Reply {
-			t = proc.Result
-		}
+		rest := m.Body
 		if !t.IsVoid() {
 			p.either(" ", `,"body":`)
 			p.line, rest, err = p.bodies.Append(p.line, t, m.Body)

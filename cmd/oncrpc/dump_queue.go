@@ -9,7 +9,7 @@ import (
 const (
 	batchCount    = 4
 	batchMessages = 1024
-	batchBytes    = 1 << 20
+	batchBytes    = 256 << 10
 )
 
 // A printQueue formats batches of messages on other goroutines, since that takes
@@ -18,7 +18,8 @@ type printQueue struct {
 	out     io.Writer
 	batches [batchCount]batch
 	filling int
-	err     error // of the batches that have been waited for
+	direct  linePrinter // for large messages
+	err     error       // of the batches that have been waited for
 }
 
 type batch struct {
@@ -31,7 +32,8 @@ type batch struct {
 
 func newPrintQueue(out io.Writer, model linePrinter) *printQueue {
 	widenPipe(out)
-	q := &printQueue{out: out}
+	q := &printQueue{out: out, direct: model}
+	q.direct.bodies.Spill = q.write
 	for i := range q.batches {
 		q.batches[i].linePrinter = model
 	}
@@ -47,15 +49,25 @@ func (b *batch) keep(data []byte) []byte {
 }
 
 func (q *printQueue) add(m *capture.Message) {
+	if len(m.Body) > batchBytes { // neither it nor its line is worth holding
+		_ = q.wait() // the next flush reports a failure
+		q.direct.line = q.direct.line[:0]
+		q.direct.print(m)
+		q.write(q.direct.line)
+		return
+	}
 	b := &q.batches[q.filling]
 	b.messages = append(b.messages, *m)
 	kept := &b.messages[len(b.messages)-1]
 	kept.Body, kept.Cred.Body, kept.Verf.Body = b.keep(m.Body), b.keep(m.Cred.Body), nil
-	if len(b.data) > 4*batchBytes { // one huge message at a time
-		_ = q.wait() // the next flush reports a failure
-		b.data, b.line = nil, nil
-	} else if len(b.data) > batchBytes || len(b.messages) == batchMessages {
+	if len(b.data) > batchBytes || len(b.messages) == batchMessages {
 		_ = q.flush() // likewise
+	}
+}
+
+func (q *printQueue) write(text []byte) {
+	if q.err == nil {
+		_, q.err = q.out.Write(text)
 	}
 }
 

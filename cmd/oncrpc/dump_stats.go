@@ -5,13 +5,14 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/oncrpc/oncrpc/capture"
 	"github.com/oncrpc/oncrpc/internal/catalog"
+	"github.com/oncrpc/oncrpc/internal/xdrjson"
 )
 
 // dumpStats is the output of "oncrpc dump --stats".
@@ -23,12 +24,21 @@ type dumpStats struct {
 	Unlisted   int64        `json:"unlisted"`
 	Procedures []*procStats `json:"procedures"`
 
-	specs *catalog.Catalog
-	byID  map[catalog.ID]*procStats
+	specs   *catalog.Catalog
+	rows    map[rowKey]int // index into Procedures, plus one
+	decoder xdrjson.Decoder
+	ops     []string
+}
+
+// A rowKey sets COMPOUNDs apart by their operations.
+type rowKey struct {
+	catalog.ID
+	ops string
 }
 
 type procStats struct {
 	procName
+	Ops             []string         `json:"ops,omitzero"`
 	Calls           int64            `json:"calls"`
 	Retransmissions int64            `json:"retransmissions"`
 	Replies         int64            `json:"replies"`
@@ -38,21 +48,20 @@ type procStats struct {
 	Histogram       []histogramRow   `json:"histogram,omitzero"`
 
 	proc      *catalog.Proc
-	latencies capture.Latencies
+	latencies latencies
 }
 
 type latencySummary struct {
-	Min float64 `json:"min"`
-	P50 float64 `json:"p50"`
-	P90 float64 `json:"p90"`
-	P99 float64 `json:"p99"`
-	Max float64 `json:"max"`
+	Min   float64 `json:"min"`
+	P50   float64 `json:"p50"`
+	P90   float64 `json:"p90"`
+	P99   float64 `json:"p99"`
+	Max   float64 `json:"max"`
+	Total float64 `json:"total"`
 }
 
-type histogramRow struct {
-	From  float64 `json:"from_ms"`
-	To    float64 `json:"to_ms"`
-	Count int64   `json:"count"`
+func newDumpStats(specs *catalog.Catalog) *dumpStats {
+	return &dumpStats{Procedures: []*procStats{}, specs: specs, rows: map[rowKey]int{}}
 }
 
 func (s *dumpStats) add(m *capture.Message) {
@@ -66,21 +75,41 @@ func (s *dumpStats) add(m *capture.Message) {
 		s.Unpaired++
 		return
 	}
-	id := catalog.ID{Prog: m.Prog, Vers: m.Vers, Proc: m.Proc}
-	p := s.byID[id]
-	switch {
-	case p != nil:
-	case len(s.byID) == maxProcs:
+	if m.Kind == capture.Call { // a COMPOUND's reply may stop short of its call's operations
+		m.Tag = s.row(m)
+	}
+	if m.Tag == 0 {
 		s.Unlisted++
 		return
-	case s.byID == nil:
-		s.byID = map[catalog.ID]*procStats{}
-		fallthrough
-	default:
-		p = &procStats{procName: nameProc(s.specs, id), proc: s.specs.Proc(id), ErrorsByStatus: map[string]int64{}}
-		s.byID[id] = p
 	}
-	p.add(m)
+	s.Procedures[m.Tag-1].add(m)
+}
+
+// row returns the number of a call's row, from 1 on, or 0 if there is no room.
+func (s *dumpStats) row(m *capture.Message) int {
+	key := rowKey{ID: catalog.ID{Prog: m.Prog, Vers: m.Vers, Proc: m.Num}}
+	n := s.rows[key]
+	if n > 0 && !s.Procedures[n-1].isCompound() {
+		return n
+	}
+	proc := s.specs.Proc(key.ID)
+	// Paths of any depth make one row.
+	s.ops = slices.Compact(appendOps(s.ops[:0], &s.decoder, m, proc))
+	key.ops = strings.Join(s.ops, ",")
+	if n = s.rows[key]; n > 0 || len(s.rows) == maxProcs {
+		return n
+	}
+	s.Procedures = append(s.Procedures, &procStats{
+		procName: nameProc(s.specs, key.ID), Ops: append([]string(nil), s.ops...), proc: proc, ErrorsByStatus: map[string]int64{},
+	})
+	s.rows[key] = len(s.Procedures)
+	return len(s.Procedures)
+}
+
+func (p *procStats) isCompound() bool { return p.proc != nil && p.proc.Compound }
+
+func (p *procStats) label() string {
+	return strings.TrimSpace(p.procName.String() + " " + strings.Join(p.Ops, ","))
 }
 
 func (p *procStats) add(m *capture.Message) {
@@ -91,10 +120,10 @@ func (p *procStats) add(m *capture.Message) {
 		p.Calls++
 	case !m.Repeated:
 		p.Replies++
-		p.latencies.Add(m.Latency)
-		status, failed := m.Status(), m.Err == nil && !m.OK()
-		if m.OK() && p.proc != nil && m.Protection <= capture.Integrity {
-			status, failed = p.proc.Result.Status(m.Body)
+		p.latencies.add(m.Latency)
+		status, failed := m.Status(), m.Refusal != nil
+		if t := bodyType(m, p.proc); t != nil {
+			status, failed = t.Status(m.Body)
 		}
 		if !failed {
 			return
@@ -106,19 +135,14 @@ func (p *procStats) add(m *capture.Message) {
 	}
 }
 
-func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
+// print puts the procedures that took the most time first.
 func (s *dumpStats) print(a *app) error {
-	s.Procedures = []*procStats{}
-	for _, id := range slices.SortedFunc(maps.Keys(s.byID), catalog.ID.Compare) {
-		p := s.byID[id]
-		s.Procedures = append(s.Procedures, p)
-		if l := &p.latencies; l.Count > 0 {
-			at := func(percent float64) float64 { return milliseconds(l.Percentile(percent)) }
-			p.Latency = &latencySummary{milliseconds(l.Min), at(50), at(90), at(99), milliseconds(l.Max)}
-			for _, bin := range l.Bins() {
-				p.Histogram = append(p.Histogram, histogramRow{milliseconds(bin.From), milliseconds(bin.To), bin.Count})
-			}
+	slices.SortStableFunc(s.Procedures, func(a, b *procStats) int { return cmp.Compare(b.latencies.totalMS, a.latencies.totalMS) })
+	for _, p := range s.Procedures {
+		if l := &p.latencies; l.count > 0 {
+			at := func(percent float64) float64 { return milliseconds(l.percentile(percent)) }
+			p.Latency = &latencySummary{milliseconds(l.min), at(50), at(90), at(99), milliseconds(l.max), math.Round(l.totalMS*1e6) / 1e6}
+			p.Histogram = l.rows()
 		}
 	}
 	if a.json {
@@ -130,13 +154,13 @@ func (s *dumpStats) print(a *app) error {
 		fmt.Fprintf(out, "%d messages belong to procedures beyond the first %d\n", s.Unlisted, maxProcs)
 	}
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "\nprocedure\tcalls\tresent\treplies\terrors\tp50 ms\tp90 ms\tp99 ms\tmax ms")
+	fmt.Fprintln(w, "\ncalls\tresent\treplies\terrors\ttotal ms\tp50 ms\tp90 ms\tp99 ms\tmax ms\tprocedure")
 	for _, p := range s.Procedures {
-		times := "-\t-\t-\t-"
+		times := "-\t-\t-\t-\t-"
 		if l := p.Latency; l != nil {
-			times = fmt.Sprintf("%.3f\t%.3f\t%.3f\t%.3f", l.P50, l.P90, l.P99, l.Max)
+			times = fmt.Sprintf("%.3f\t%.3f\t%.3f\t%.3f\t%.3f", l.Total, l.P50, l.P90, l.P99, l.Max)
 		}
-		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%d\t%s\n", p.procName, p.Calls, p.Retransmissions, p.Replies, p.Errors, times)
+		fmt.Fprintf(w, "%d\t%d\t%d\t%d\t%s\t%s\n", p.Calls, p.Retransmissions, p.Replies, p.Errors, times, p.label())
 	}
 	err := w.Flush()
 	for _, p := range s.Procedures {
@@ -150,7 +174,7 @@ func (p *procStats) printDetails(out *bufio.Writer) {
 	if p.Replies == 0 {
 		return
 	}
-	fmt.Fprintf(out, "\n%s\n", p.procName)
+	fmt.Fprintf(out, "\n%s\n", p.label())
 	for _, status := range slices.Sorted(maps.Keys(p.ErrorsByStatus)) {
 		fmt.Fprintf(out, "  %-23s %9d\n", status, p.ErrorsByStatus[status])
 	}

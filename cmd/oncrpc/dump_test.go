@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"io"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gopacket/gopacket/layers"
 
@@ -17,6 +19,8 @@ import (
 	"github.com/oncrpc/oncrpc/internal/idl"
 	"github.com/oncrpc/oncrpc/internal/packets"
 	"github.com/oncrpc/oncrpc/internal/xdrjson"
+	"github.com/oncrpc/oncrpc/nfs/nfs3"
+	"github.com/oncrpc/oncrpc/xdr"
 )
 
 // smallCapture has one message of each kind that dump prints differently.
@@ -40,7 +44,7 @@ func TestDump(t *testing.T) {
 	const there, back = "udp 192.0.2.2:900 > 192.0.2.1:2049 call", "udp 192.0.2.1:2049 > 192.0.2.2:900 reply"
 	want := `2026-01-02T03:04:05.000000Z ` + there + ` 0x00000001 nfs.3.LOOKUP auth=sys uid=5 gid=6 size=72 {"what":{"dir":{"data":""},"name":"a\u001b\nb"}}
 2026-01-02T03:04:05.000050Z ` + there + ` 0x00000001 nfs.3.LOOKUP auth=sys uid=5 gid=6 size=72 repeated truncated {"what":{"dir":{"data":""},"name":{"text":"a","length":4}}}
-2026-01-02T03:04:05.000100Z ` + back + ` 0x00000001 nfs.3.LOOKUP status=SUCCESS latency=0.100ms size=36 {"status":"NFS3ERR_NOENT","resfail":{"dir_attributes":{"attributes_follow":false}}} trailing="6d6f7265"
+2026-01-02T03:04:05.000100Z ` + back + ` 0x00000001 nfs.3.LOOKUP status=SUCCESS failure=NFS3ERR_NOENT latency=0.100ms size=36 {"status":"NFS3ERR_NOENT","resfail":{"dir_attributes":{"attributes_follow":false}}} trailing="6d6f7265"
 2026-01-02T03:04:05.000150Z ` + back + ` 0x00000002 nfs.3.? status=SUCCESS unpaired size=28 raw="00000000"
 2026-01-02T03:04:05.000200Z ` + there + ` 0x00000003 CALC.1.ADD auth=none size=48 {"a":0} error="xdr: ADD_ARGS.b at offset 8: unexpected EOF: need 8 bytes, have 0"
 2026-01-02T03:04:05.000250Z ` + back + ` 0x00000003 CALC.1.ADD status=PROG_MISMATCH low=2 high=4 latency=0.050ms size=32
@@ -61,9 +65,9 @@ func TestDump(t *testing.T) {
 func TestDumpStats(t *testing.T) {
 	want := `6 messages, 1 truncated, 1 replies without their call
 
-procedure      calls  resent  replies  errors  p50 ms  p90 ms  p99 ms  max ms
-nfs.3.LOOKUP   1      1       1        1       0.100   0.100   0.100   0.100
-536871065.1.1  1      0       1        1       0.050   0.050   0.050   0.050
+calls  resent  replies  errors  total ms  p50 ms  p90 ms  p99 ms  max ms  procedure
+1      1       1        1       0.100     0.100   0.100   0.100   0.100   nfs.3.LOOKUP
+1      0       1        1       0.050     0.050   0.050   0.050   0.050   536871065.1.1
 
 nfs.3.LOOKUP
   NFS3ERR_NOENT                   1
@@ -73,8 +77,55 @@ nfs.3.LOOKUP
 		t.Errorf("got\n%swant\n%s", o.stdout, want)
 	}
 	o := piped(t, string(smallCapture()), "dump", "--stats", "--json", "-")
-	if !strings.Contains(o.stdout, `"errors_by_status":{"PROG_MISMATCH":1},"latency_ms":{"min":0.05,"p50":0.05,`) {
+	if !strings.Contains(o.stdout, `"errors_by_status":{"PROG_MISMATCH":1},"latency_ms":{"min":0.05,"p50":0.05,`) ||
+		o.stderr != "oncrpc: no specification for program 536871065 version 1: name its .x file with -x\n" {
 		t.Errorf("%+v", o)
+	}
+}
+
+func TestLatencies(t *testing.T) {
+	var l latencies
+	for i := range time.Duration(1000) {
+		l.add((i + 1) * time.Microsecond)
+	}
+	for p, want := range map[float64]time.Duration{0: 1e3, 50: 500e3, 99: 990e3, 100: 1e6} {
+		if got := l.percentile(p); got > want || got < want-want/100 {
+			t.Errorf("percentile %v is %v, want %v", p, got, want)
+		}
+	}
+	l = latencies{}
+	for _, d := range []time.Duration{-5, 3, 3, 1 << 20} {
+		l.add(d)
+	}
+	want := []histogramRow{{0, 1e-6, 1}, {1e-6, 2e-6, 0}, {2e-6, 4e-6, 2}, {4e-6, 1.048576, 0}, {1.048576, 2.097152, 1}}
+	if got := l.rows(); !slices.Equal(got, want) || l.percentile(50) != 3 {
+		t.Errorf("median %v, rows %v", l.percentile(50), got)
+	}
+}
+
+// A large message is written in pieces, between its neighbors.
+func TestDumpOfLargeMessages(t *testing.T) {
+	const entries, dataSize = 20_000, 1 << 20
+	list := nfs3.READDIR3res{Resok: nfs3.READDIR3resok{Reply: nfs3.Dirlist3{Entries: make([]nfs3.Entry3, entries)}}}
+	data := nfs3.READ3res{Resok: nfs3.READ3resok{Data: bytes.Repeat([]byte{0xab}, dataSize)}}
+	var b bytes.Buffer
+	f := packets.NewFile(&b, layers.LinkTypeRaw)
+	c := packets.Conn{Addr: [2]netip.AddrPort{netip.MustParseAddrPort("192.0.2.2:900"), netip.MustParseAddrPort("192.0.2.1:2049")}}
+	for i, result := range []any{&list, &data} {
+		body, err := xdr.Marshal(result)
+		if err != nil {
+			t.Fatal(err)
+		}
+		proc := []uint32{nfs3.NFSPROC3_READDIR, nfs3.NFSPROC3_READ}[i]
+		f.Add(c.Send(packets.Client, packets.Record(packets.Call(proc, nfs3.NFS_PROGRAM, 3, proc, header.Auth{}, nil))))
+		for _, ip := range c.Split(packets.Server, 60_000, packets.Record(packets.Reply(proc, body))) {
+			f.Add(ip)
+		}
+	}
+	lines := slices.Collect(strings.Lines(piped(t, b.String(), "dump", "--json", "-").stdout))
+	if len(lines) != 4 || slices.ContainsFunc(lines, func(line string) bool { return !json.Valid([]byte(line)) }) ||
+		strings.Count(lines[1], `"fileid"`) != entries || !strings.Contains(lines[3], `"`+strings.Repeat("ab", dataSize)+`"`) {
+		t.Errorf("%.300q", lines)
 	}
 }
 
@@ -89,7 +140,7 @@ func FuzzDump(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file []byte) {
 		plain := linePrinter{specs: specs, bodies: xdrjson.Decoder{Text: true, MaxOpaque: 64}}
 		objects := linePrinter{specs: specs, bodies: xdrjson.Decoder{Text: true}, json: true}
-		stats := dumpStats{specs: specs}
+		stats := newDumpStats(specs)
 		_ = rpclayer.ReadFile(capture.NewDecoder(func(m *capture.Message) { // most inputs are damaged
 			plain.print(m)
 			objects.print(m)

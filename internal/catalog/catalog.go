@@ -33,6 +33,7 @@ type Proc struct {
 	Name         string // as declared, such as NFSPROC3_READ
 	Short        string // such as READ
 	Args, Result *xdrjson.Type
+	Compound     bool // it carries a series of operations, as in NFSv4
 }
 
 // A Catalog holds specifications. Where they overlap, the user's counts. It parses
@@ -48,6 +49,7 @@ type spec struct {
 	procs    []*Proc
 	byID     map[ID]*Proc
 	programs map[uint32]string
+	versions map[ID]bool // without a procedure
 	compiler *xdrjson.Compiler
 }
 
@@ -103,7 +105,7 @@ func load(name string, cfg idl.Config, files []string) (*spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &spec{name: name, compiler: xdrjson.NewCompiler(parsed), byID: map[ID]*Proc{}, programs: map[uint32]string{}}
+	s := &spec{name: name, compiler: xdrjson.NewCompiler(parsed), byID: map[ID]*Proc{}, programs: map[uint32]string{}, versions: map[ID]bool{}}
 	s.defs = parsed.Defs()
 	for _, decl := range parsed.Decls {
 		program, ok := decl.(*schema.Program)
@@ -112,12 +114,14 @@ func load(name string, cfg idl.Config, files []string) (*spec, error) {
 		}
 		s.programs[program.Num] = cmp.Or(s.programs[program.Num], program.Name)
 		for _, v := range program.Versions {
+			s.versions[ID{Prog: program.Num, Vers: v.Num}] = true
 			for _, p := range v.Procs {
 				proc := &Proc{
 					ID:   ID{program.Num, v.Num, p.Num},
 					Name: p.Name, Short: procPrefix().ReplaceAllString(p.Name, "$1"),
 					Args: xdrjson.Void, Result: s.compiler.Type(p.Result),
 				}
+				proc.Compound = strings.HasSuffix(p.Name, "COMPOUND")
 				if len(p.Args) > 0 {
 					proc.Args = s.compiler.Type(p.Args[0].Type)
 				}
@@ -141,6 +145,16 @@ func (c *Catalog) Proc(id ID) *Proc {
 		return &Proc{ID: id, Name: "NULL", Short: "NULL", Args: xdrjson.Void, Result: xdrjson.Void}
 	}
 	return nil
+}
+
+// HasVersion reports whether a version of a program is declared.
+func (c *Catalog) HasVersion(prog, vers uint32) bool {
+	for s := range c.all {
+		if s.versions[ID{Prog: prog, Vers: vers}] {
+			return true
+		}
+	}
+	return false
 }
 
 // Program returns the declared name of a program, or "".

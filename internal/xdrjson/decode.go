@@ -12,6 +12,8 @@ import (
 	"github.com/oncrpc/oncrpc/xdr"
 )
 
+const spillSize = 256 << 10
+
 // A Decoder turns XDR into JSON. The zero value loses nothing. It is for one
 // goroutine at a time.
 type Decoder struct {
@@ -22,28 +24,48 @@ type Decoder struct {
 	Text bool
 	// MaxOpaque, if not zero, cuts longer opaques to that many bytes.
 	MaxOpaque int
+	// Spill, if set, is handed all of the output so far whenever that has grown
+	// large. Append then returns only what follows.
+	Spill func([]byte)
 
 	in, out []byte
-	counted int // how much of out the state knows of
+	spilled int // the bytes before out
+	counted int // how much of the output the state knows of
 	state   xdr.State
-	field   []byte // a local would escape to the heap
+	skipper *Decoder // for Operations
+	field   []byte   // a local would escape to the heap
 }
 
 // Append appends the JSON for the value at the front of in, and returns what
 // follows that value. After an error, out has gained the part that was
 // decoded, as valid JSON.
 func (d *Decoder) Append(out []byte, t *Type, in []byte) (_, rest []byte, err error) {
-	options := d.XDR
-	options.Alias = true
-	d.in, d.out, d.counted, d.state = in, out, len(out), *options.State(in)
+	d.start(out, in)
 	if err = d.value(t); err != nil {
 		err = locate(err, t, len(in)-len(d.in))
-		if len(d.out) == len(out) {
+		if d.written() == len(out) {
 			d.out = append(d.out, "null"...)
 		}
 	}
 	out, rest, d.in, d.out = d.out, d.in, nil, nil
 	return out, rest, err
+}
+
+func (d *Decoder) start(out, in []byte) {
+	options := d.XDR
+	options.Alias = true
+	d.in, d.out, d.spilled, d.counted, d.state = in, out, 0, len(out), *options.State(in)
+}
+
+func (d *Decoder) written() int { return d.spilled + len(d.out) }
+
+// spill must be called only once the value in hand has begun, so that nothing
+// before it can be taken back.
+func (d *Decoder) spill() {
+	if len(d.out) >= spillSize && d.Spill != nil {
+		d.Spill(d.out)
+		d.spilled, d.out = d.written(), d.out[:0]
+	}
 }
 
 // AppendOpaque appends bytes of no known type, as an opaque that is not text.
@@ -87,10 +109,10 @@ func (d *Decoder) value(t *Type) error {
 	case schema.FixedOpaque, schema.Opaque, schema.String:
 		return d.bytes(t)
 	}
-	if !d.state.Spend(uint64(max(len(d.out)-d.counted, 1))) {
+	if !d.state.Spend(uint64(max(d.written()-d.counted, 1))) {
 		return xdr.ErrMemory
 	}
-	d.counted = len(d.out)
+	d.counted = d.written()
 	if t.run != nil && len(d.in) >= t.minSize && !d.state.Strict() {
 		d.out, d.in = t.run.append(d.out, d.in), d.in[t.minSize:]
 		return nil
@@ -215,6 +237,7 @@ func (d *Decoder) member(f *field, comma bool) error {
 }
 
 func (d *Decoder) element(t *Type, i int) error {
+	d.spill()
 	if err := d.item("", t, i > 0); err != nil {
 		return xdr.At(err, "[]", i)
 	}
@@ -228,9 +251,9 @@ func (d *Decoder) item(key string, t *Type, comma bool) error {
 		d.out = append(d.out, ',')
 	}
 	d.out = append(d.out, key...)
-	start := len(d.out)
+	start := d.written()
 	err := d.value(t)
-	if len(d.out) == start {
+	if d.written() == start {
 		d.out = d.out[:before]
 	}
 	return err
@@ -294,15 +317,25 @@ func (d *Decoder) appendOpaque(b []byte, size uint32, mayBeText bool) {
 	case mayBeText && isText(b):
 		d.out = AppendString(append(d.out, `{"text":`...), b)
 	case cut:
-		d.out = appendHex(append(d.out, `{"hex":`...), b)
+		d.out = append(d.out, `{"hex":`...)
+		d.appendHex(b)
 	default:
-		d.out = appendHex(d.out, b)
+		d.appendHex(b)
 		return
 	}
 	if cut {
 		d.out = strconv.AppendUint(append(d.out, `,"length":`...), uint64(size), 10)
 	}
 	d.out = append(d.out, '}')
+}
+
+// appendHex writes b as a JSON string of hexadecimal digits.
+func (d *Decoder) appendHex(b []byte) {
+	for d.out = append(d.out, '"'); len(b) > spillSize && d.Spill != nil; b = b[spillSize:] {
+		d.out = appendDigits(d.out, b[:spillSize])
+		d.spill()
+	}
+	d.out = append(appendDigits(d.out, b), '"')
 }
 
 func appendWord(b []byte, t *Type, word uint32) []byte {

@@ -15,9 +15,9 @@ import (
 	"unicode/utf8"
 )
 
-// appendHex appends b as a JSON string of hexadecimal digits.
-func appendHex(out, b []byte) []byte {
-	out = append(slices.Grow(out, 2*len(b)+2), '"')
+// appendDigits is hex.AppendEncode, but quicker.
+func appendDigits(out, b []byte) []byte {
+	out = slices.Grow(out, 2*len(b)+2)
 	for ; len(b) >= 4; b = b[4:] { // eight digits at a time
 		w := uint64(binary.BigEndian.Uint32(b))
 		w = (w | w<<16) & 0x0000ffff0000ffff
@@ -26,7 +26,7 @@ func appendHex(out, b []byte) []byte {
 		letters := (w + 0x0606060606060606) >> 4 & 0x0101010101010101
 		out = binary.BigEndian.AppendUint64(out, w+0x3030303030303030+letters*('a'-'0'-10))
 	}
-	return append(hex.AppendEncode(out, b), '"')
+	return hex.AppendEncode(out, b)
 }
 
 // AppendString appends s as a JSON string, or as {"hex": ...} if it is not
@@ -35,17 +35,19 @@ func AppendString(out, s []byte) []byte {
 	start := len(out)
 	out = append(out, '"')
 	for i := 0; i < len(s); {
+		if n := plainPrefix(s[i:]); n > 0 {
+			out, i = append(out, s[i:i+n]...), i+n
+			continue
+		}
 		r, size := rune(s[i]), 1
 		if r >= utf8.RuneSelf {
 			if r, size = utf8.DecodeRune(s[i:]); size == 1 {
-				return append(appendHex(append(out[:start], `{"hex":`...), s), '}')
+				return append(appendDigits(append(out[:start], `{"hex":"`...), s), `"}`...)
 			}
 		}
 		switch {
 		case r == '"' || r == '\\':
 			out = append(out, '\\', byte(r))
-		case ' ' <= r && r <= '~':
-			out = append(out, byte(r))
 		case r == '\n':
 			out = append(out, `\n`...)
 		case r == '\t':
@@ -62,9 +64,19 @@ func AppendString(out, s []byte) []byte {
 	return append(out, '"')
 }
 
+// plainPrefix counts the leading bytes that stand for themselves in a JSON string.
+func plainPrefix(s []byte) int {
+	for i, c := range s {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return i
+		}
+	}
+	return len(s)
+}
+
 func isText(b []byte) bool {
 	unreadable := func(r rune) bool { return r == utf8.RuneError || !unicode.IsGraphic(r) && !unicode.IsSpace(r) }
-	return len(b) > 0 && !bytes.ContainsFunc(b, unreadable)
+	return len(b) > 0 && !bytes.ContainsFunc(b[plainPrefix(b):], unreadable)
 }
 
 // quietNaN returns the bits that plain "NaN" stands for.

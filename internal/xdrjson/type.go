@@ -23,7 +23,8 @@ type Type struct {
 	elem      *Type
 	fields    []field // of a struct; of a union, the discriminant alone
 	index     map[string]int
-	run       *run // of a struct, if it has one
+	status    *Type // the enum that it begins with, if that is a status
+	run       *run  // of a struct, if it has one
 
 	arms     []*arm
 	cases    byWord[*arm]
@@ -94,13 +95,7 @@ func (t *Type) number(word uint32) int64 {
 // "err" in its name. Any value but the first that it declares is a failure.
 // The name is empty if there is no status, or if the value is not declared.
 func (t *Type) Status(b []byte) (name string, failed bool) {
-	for len(t.fields) > 0 {
-		t = t.fields[0].typ
-	}
-	if t.kind != schema.Enum || len(b) < 4 {
-		return "", false
-	}
-	if lower := strings.ToLower(t.name); !strings.Contains(lower, "stat") && !strings.Contains(lower, "err") {
+	if t = t.status; t == nil || len(b) < 4 {
 		return "", false
 	}
 	word := binary.BigEndian.Uint32(b)
@@ -149,6 +144,9 @@ func (c *Compiler) fill(t *Type, s *schema.Type) *Type {
 	case schema.Quadruple:
 		t.kind, t.size = schema.FixedOpaque, 16
 	case schema.Enum:
+		if name := strings.ToLower(t.name); strings.Contains(name, "stat") || strings.Contains(name, "err") {
+			t.status = t
+		}
 		t.values = map[string]uint32{}
 		t.first = uint32(s.Members[0].Int.Int64())
 		for _, m := range s.Members {
@@ -167,6 +165,9 @@ func (c *Compiler) fill(t *Type, s *schema.Type) *Type {
 		t.run = newRun(t)
 	case schema.Union:
 		c.fillUnion(t, s)
+	}
+	if len(t.fields) > 0 {
+		t.status = t.fields[0].typ.status
 	}
 	if s.Elem != nil {
 		t.elem = c.Type(s.Elem)
