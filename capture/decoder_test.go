@@ -372,7 +372,7 @@ func TestRefusals(t *testing.T) {
 	r := newRun().udp(clientAddr, serverAddr, callMsg(1, nil)).udp(clientAddr, serverAddr, words(2, 0, 3, testProg, 1, 1, 0, 0, 0, 0))
 	r.udp(serverAddr, clientAddr, words(1, 1, 1, 1, 5)).udp(serverAddr, clientAddr, words(2, 1, 1, 0, 2, 2))
 	r.want(t, "call 1 +0, call 2 +0, reply 1 +0, reply 2 +0")
-	if g := r.got; g[1].Err == nil || g[2].Status() != "AUTH_ERROR" || g[2].Refusal != rpc.AuthTooWeak || g[3].Status() != "RPC_MISMATCH" || g[3].Refusal.(*rpc.VersionError).High != 2 {
+	if g := r.got; g[1].Err == nil || g[2].Status() != "AUTH_ERROR" || g[2].Refusal != rpc.AuthTooWeak || g[3].Status() != "RPC_MISMATCH" || !strings.Contains(g[3].Refusal.Error(), "2 to 2") {
 		t.Errorf("%+v", g)
 	}
 }

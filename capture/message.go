@@ -88,7 +88,7 @@ func (m *Message) Status() string {
 	if m.OK() {
 		return "SUCCESS"
 	}
-	switch refusal := m.Refusal.(type) {
+	switch refusal := m.Refusal.(type) { //nolint:errorlint // it is never wrapped
 	case rpc.Status:
 		return nameOf(uint32(refusal), "SUCCESS", "PROG_UNAVAIL", "PROG_MISMATCH", "PROC_UNAVAIL", "GARBAGE_ARGS", "SYSTEM_ERR")
 	case rpc.AuthStat:

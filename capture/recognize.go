@@ -41,7 +41,7 @@ func plausible(m *Message, b []byte, size int) bool {
 		return false
 	}
 	if m.Kind == Reply {
-		status, _ := m.Refusal.(rpc.Status)
+		status, _ := errors.AsType[rpc.Status](m.Refusal)
 		return status <= lastStat && plausibleAuth(m.Verf) && (m.Refusal == nil || len(m.Body) == 0)
 	}
 	return m.Prog != 0 && plausibleAuth(m.Cred) && plausibleAuth(m.Verf)

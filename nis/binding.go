@@ -25,7 +25,7 @@ type route struct {
 type binding struct {
 	address string
 	source  int
-	udp     bool
+	options *Dialer
 	users   sync.WaitGroup
 
 	life  context.Context
@@ -39,8 +39,9 @@ type binding struct {
 	clients map[route]*rpc.Client
 }
 
-func newBinding(life context.Context, address string, source int, udp bool) *binding {
-	b := &binding{address: address, source: source, udp: udp, clients: map[route]*rpc.Client{}}
+func newBinding(life context.Context, address string, source int, options *Dialer) *binding {
+	b := &binding{address: address, source: source, options: options, clients: map[route]*rpc.Client{}}
+	b.reserved.Store(options.RPC.ReservedPort)
 	b.life, b.close = context.WithCancel(life)
 	return b
 }
@@ -48,7 +49,7 @@ func newBinding(life context.Context, address string, source int, udp bool) *bin
 // verify checks that the server holds the domain. It does not use DOMAIN_NONACK,
 // whose refusal is silence.
 func (b *binding) verify(ctx context.Context, domain string) error {
-	client, err := b.client(ctx, route{udp: b.udp})
+	client, err := b.client(ctx, route{b.options.UDP, b.reserved.Load()})
 	if err != nil {
 		return err
 	}
@@ -118,14 +119,14 @@ func (b *binding) client(ctx context.Context, r route) (*rpc.Client, error) {
 }
 
 func (b *binding) dial(ctx context.Context, r route) (*rpc.Client, error) {
-	d, network := &rpc.Dialer{ReservedPort: r.reserved, MaxRecord: maxRecord}, "tcp"
-	if r.udp {
+	d, network := b.options.RPC, "tcp"
+	if d.ReservedPort = r.reserved; r.udp {
 		network = "udp"
 	}
 	if _, _, err := net.SplitHostPort(b.address); err == nil {
 		return d.Dial(ctx, network, b.address)
 	}
-	return portmap.DialWith(ctx, d, network, strings.Trim(b.address, "[]"), yp.YPPROG, yp.YPVERS)
+	return portmap.DialWith(ctx, &d, network, strings.Trim(b.address, "[]"), yp.YPPROG, yp.YPVERS)
 }
 
 // maxRecord fits an entry of the largest key and value, with names and headers.

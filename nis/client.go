@@ -18,6 +18,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/oncrpc/oncrpc/rpc"
 )
 
 const defaultTimeout = 10 * time.Second
@@ -37,6 +39,9 @@ type Dialer struct {
 	// final NUL, so by default a key that is not found is tried again with one
 	// added, and one is trimmed from each key and value that is returned.
 	KeepNUL bool
+	// RPC configures the connections to servers. Without its ReservedPort, such a
+	// port is used only for maps that seem to be hidden from others.
+	RPC rpc.Dialer
 }
 
 // A Client reads the maps of one domain. It is safe for concurrent use.
@@ -77,6 +82,7 @@ func (d *Dialer) Dial(ctx context.Context, domain string, servers ...string) (_ 
 	}
 	c := &Client{options: *d, domain: domain, rebinding: make(chan struct{}, 1)}
 	c.options.Timeout = cmp.Or(max(d.Timeout, 0), defaultTimeout)
+	c.options.RPC.MaxRecord = cmp.Or(d.RPC.MaxRecord, maxRecord)
 	if c.options.Nicknames = maps.Clone(d.Nicknames); d.Nicknames == nil {
 		if c.options.Nicknames, err = Nicknames(); err != nil {
 			return nil, err

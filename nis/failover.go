@@ -189,7 +189,7 @@ func (c *Client) bind(ctx context.Context, source int) (*binding, error) {
 		return nil, err
 	}
 	for _, address := range addresses {
-		b := newBinding(c.life, address, source, c.options.UDP)
+		b := newBinding(c.life, address, source, &c.options)
 		if err = b.verify(patience, c.domain); err == nil {
 			return b, nil
 		}

@@ -104,7 +104,7 @@ func (c *Client) Maps(ctx context.Context) ([]string, error) {
 func call[A, R any](ctx context.Context, c *Client, proc *rpc.Proc[A, R], args *A, stat func(*R) yp.Stat) (*R, error) {
 	reply := new(R)
 	return reply, c.failOver(ctx, func(patience context.Context, b *binding) error {
-		return b.request(patience, b.udp, func(client *rpc.Client) error {
+		return b.request(patience, c.options.UDP, func(client *rpc.Client) error {
 			if err := proc.CallInto(patience, client, args, reply); err != nil {
 				return err
 			}

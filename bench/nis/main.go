@@ -81,6 +81,7 @@ func compare() error {
 		{name: "ypcat", args: []string{"ypcat", "-k", "-h", "127.0.0.1", "-d", testnet.NISDomain, "big"}},
 		{name: "oncrpc nis cat", args: []string{*command, "nis", "cat", "-k", "-s", "127.0.0.1", "-d", testnet.NISDomain, "big"}},
 		{name: "server alone", args: []string{"/proc/self/exe", "-drain"}},
+		{name: "cat --json", args: []string{*command, "nis", "cat", "--json", "-s", "127.0.0.1", "-d", testnet.NISDomain, "big"}},
 	}
 	var want []byte
 	for round := range *samples {
@@ -93,7 +94,7 @@ func compare() error {
 			if want == nil {
 				want = got
 			}
-			if p != programs[2] && (len(got) != len(lines) || !bytes.Equal(got, want)) {
+			if slices.Contains(programs[:2], p) && (len(got) != len(lines) || !bytes.Equal(got, want)) {
 				return fmt.Errorf("%s printed a different map", p.name)
 			}
 		}

@@ -240,7 +240,7 @@ func (p *linePrinter) outcome(m *capture.Message, proc *catalog.Proc) {
 	if status := m.Status(); status != "" {
 		p.word("status", status)
 	}
-	switch refusal := m.Refusal.(type) {
+	switch refusal := m.Refusal.(type) { //nolint:errorlint // it is never wrapped
 	case rpc.AuthStat:
 		p.number("auth_stat", uint64(refusal))
 		p.fault(refusal)

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/oncrpc/oncrpc/internal/xdrjson"
 	"github.com/oncrpc/oncrpc/nis"
 )
 
@@ -177,7 +179,12 @@ type entryRow struct {
 
 // printEntry prints the bytes as they are, except on a terminal.
 func (n *nisApp) printEntry(key, value []byte) error {
-	if n.json {
+	if n.json && utf8.Valid(key) && utf8.Valid(value) {
+		line := xdrjson.AppendString(append(n.out.AvailableBuffer(), `{"key":`...), key)
+		line = xdrjson.AppendString(append(line, `,"value":`...), value)
+		_, err := n.out.Write(append(line, "}\n"...))
+		return err
+	} else if n.json {
 		key, value := string(key), string(value)
 		return n.printJSON(entryRow{key, value, unlessUTF8(key), unlessUTF8(value)})
 	}

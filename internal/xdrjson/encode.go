@@ -1,6 +1,7 @@
 package xdrjson
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -18,13 +19,22 @@ import (
 func Encode(t *Type, json []byte) ([]byte, error) {
 	root, err := parse(json)
 	if err != nil {
-		return nil, locate(err, t, root.offset)
+		return nil, locateInText(err, t, json, root.offset)
 	}
 	e := encoder{state: xdr.Options{}.State(nil)}
 	if err := e.value(t, &root); err != nil {
-		return nil, locate(err, t, e.offset)
+		return nil, locateInText(err, t, json, e.offset)
 	}
 	return e.out, nil
+}
+
+// locateInText also names the line, unless that is the first.
+func locateInText(err error, t *Type, text []byte, offset int) error {
+	err = locate(err, t, offset)
+	if before := bytes.Count(text[:offset], []byte("\n")); before > 0 {
+		err = fmt.Errorf("line %d: %w", before+1, err)
+	}
+	return err
 }
 
 type encoder struct {

@@ -2,7 +2,7 @@
 // a schema at run time. docs/command.md gives the mapping.
 //
 // It is built on the primitives of package xdr, so it accepts the same input
-// within the same limits, and its errors are *xdr.Error.
+// within the same limits, and its errors wrap an *xdr.Error.
 package xdrjson
 
 import (
