@@ -23,9 +23,9 @@ type service struct {
 	reserved atomic.Bool   // the source port is
 }
 
-// dialService connects to version 3 of a program. With port 0 it asks the
+// dialService connects to a version of a program. With port 0 it asks the
 // portmapper, again at each redial.
-func (d *Dialer) dialService(ctx context.Context, u *location, prog uint32, port uint16) (s *service, err error) {
+func (d *Dialer) dialService(ctx context.Context, u *location, prog, vers uint32, port uint16) (s *service, err error) {
 	options, err := d.rpcDialer(ctx, u, prog)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (d *Dialer) dialService(ctx context.Context, u *location, prog uint32, port
 		s.dials.Add(1)
 		addr := net.JoinHostPort(u.host, strconv.Itoa(int(port)))
 		if port == 0 {
-			found, err := portmap.Lookup(ctx, "tcp", u.host, prog, 3)
+			found, err := portmap.Lookup(ctx, "tcp", u.host, prog, vers)
 			if err != nil {
 				return nil, err
 			}

@@ -31,7 +31,7 @@ const (
 // choosing often serves MOUNT there too, and is unknown to rpcbind.
 func (d *Dialer) dialMountd(ctx context.Context, u *location) (*service, error) {
 	if u.mountPort != 0 {
-		return d.dialService(ctx, u, mount.MOUNT_PROGRAM, u.mountPort)
+		return d.dialService(ctx, u, mount.MOUNT_PROGRAM, 3, u.mountPort)
 	}
 	ports := []uint16{0, nfsPort}
 	if u.nfsPort != 0 && u.nfsPort != nfsPort {
@@ -39,7 +39,7 @@ func (d *Dialer) dialMountd(ctx context.Context, u *location) (*service, error) 
 	}
 	var first error
 	for _, port := range ports {
-		s, err := d.dialService(ctx, u, mount.MOUNT_PROGRAM, port)
+		s, err := d.dialService(ctx, u, mount.MOUNT_PROGRAM, 3, port)
 		if err == nil && port != 0 {
 			if err = mount.NewMountV3Client(s).Null(ctx); err != nil {
 				s.Close()
@@ -83,9 +83,9 @@ func (d *Dialer) mountV3(ctx context.Context, u *location) (_ *v3, root handle, 
 	if err != nil {
 		return nil, nil, err
 	}
-	v.nfsd, err = d.dialService(ctx, u, nfs3.NFS_PROGRAM, u.nfsPort)
+	v.nfsd, err = d.dialService(ctx, u, nfs3.NFS_PROGRAM, 3, u.nfsPort)
 	if err != nil && u.nfsPort == 0 && ctx.Err() == nil {
-		v.nfsd, err = d.dialService(ctx, u, nfs3.NFS_PROGRAM, nfsPort)
+		v.nfsd, err = d.dialService(ctx, u, nfs3.NFS_PROGRAM, 3, nfsPort)
 	}
 	if err != nil {
 		return nil, nil, err
