@@ -21,7 +21,7 @@ import (
 // has arrived. A later failure ends the loop, since servers differ in their order.
 func (c *Client) All(ctx context.Context, mapName string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		if err := c.stream(ctx, mapName, func(r *yp.EntryReply) bool { return yield(c.entry(r), nil) }); err != nil {
+		if err := c.stream(ctx, mapName, func(r *yp.EntryReply) bool { return yield(c.entry(r, ""), nil) }); err != nil {
 			yield(Entry{}, err)
 		}
 	}

@@ -1,6 +1,7 @@
 package nis
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,10 @@ var (
 	// end of a map.
 	ErrNoMore error = Status(yp.YP_NOMORE)
 )
+
+// ErrServerChanged means that a walk with [Client.Next] must start again, since
+// the client has failed over and servers differ in the order of a map.
+var ErrServerChanged = errors.New("the walk began on another server")
 
 var statusText = map[yp.Stat]string{
 	yp.YP_NOMORE:  "no more entries",

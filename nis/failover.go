@@ -1,6 +1,7 @@
 package nis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oncrpc/oncrpc/internal/stagger"
 	"github.com/oncrpc/oncrpc/nis/yp"
 	"github.com/oncrpc/oncrpc/rpc"
 	"github.com/oncrpc/oncrpc/xdr"
@@ -139,35 +141,10 @@ func (c *Client) race(ctx context.Context, preferred int) (*binding, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		lead = min(lead, time.Until(deadline)/time.Duration(len(c.sources)+1))
 	}
-	errs := make(failures, len(c.sources))
-	outcomes := make(chan *binding, len(c.sources)) // nil for a failure
-	var winner *binding
-	for started, running := 0, 0; ; {
-		var turn <-chan time.Time
-		if started < len(c.sources) && ctx.Err() == nil {
-			source := (preferred + started) % len(c.sources)
-			go func() {
-				var b *binding
-				b, errs[source] = c.bind(ctx, source)
-				outcomes <- b
-			}()
-			started, running, turn = started+1, running+1, time.After(lead)
-		}
-		if running == 0 {
-			break
-		}
-		select {
-		case <-turn:
-		case b := <-outcomes:
-			if running--; b != nil && winner != nil {
-				b.close()
-			} else if b != nil {
-				winner = b
-				cancel()
-			}
-		}
-	}
-	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+	winner, failed := stagger.First(ctx, len(c.sources), lead, func(ctx context.Context, i int) (*binding, error) {
+		return c.bind(ctx, (preferred+i)%len(c.sources))
+	}, func(late *binding) { late.close() })
+	errs := failures(slices.DeleteFunc(failed, func(err error) bool { return err == errNoAddress }))
 	switch {
 	case c.life.Err() != nil:
 		return nil, rpc.ErrClosed
@@ -179,14 +156,16 @@ func (c *Client) race(ctx context.Context, preferred int) (*binding, error) {
 	return nil, fmt.Errorf("no server for domain %q: %w", c.domain, errs)
 }
 
-// bind connects to the server that a source names. It returns neither a binding
-// nor an error if the source has nothing to say.
+// errNoAddress is the outcome of a source that has nothing to say.
+var errNoAddress = errors.New("no address")
+
+// bind connects to the server that a source names.
 func (c *Client) bind(ctx context.Context, source int) (*binding, error) {
 	patience, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
 	addresses, err := c.sources[source](patience, c.domain)
 	if len(addresses) == 0 {
-		return nil, err
+		return nil, cmp.Or(err, errNoAddress)
 	}
 	for _, address := range addresses {
 		b := newBinding(c.life, address, source, &c.options)

@@ -95,7 +95,7 @@ func walk(t *testing.T, c *nis.Client, mapName string) (entries []nis.Entry) {
 	t.Helper()
 	entry, err := c.First(t.Context(), mapName)
 	for ; err == nil; entry, err = c.Next(t.Context(), mapName, entry) {
-		entries = append(entries, entry)
+		entries = append(entries, nis.Entry{Key: entry.Key, Value: entry.Value, Terminated: entry.Terminated})
 	}
 	if err != nis.ErrNoMore {
 		t.Errorf("the walk of %s ended with %v", mapName, err)

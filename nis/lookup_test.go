@@ -122,7 +122,7 @@ func TestTerminatedEntries(t *testing.T) {
 	c := dial(t, nis.Dialer{}, address)
 	wantMatch(t, c, "aliases", "abuse", "carol")
 	wantMatch(t, c, "aliases", "root", "bob\x00")
-	want := []nis.Entry{{"root", "alice", true}, {"root", "bob\x00", false}, {"abuse", "carol", true}}
+	want := []nis.Entry{{Key: "root", Value: "alice", Terminated: true}, {Key: "root", Value: "bob\x00", Terminated: false}, {Key: "abuse", Value: "carol", Terminated: true}}
 	if all, err := readAll(t, c, "aliases"); err != nil || !slices.Equal(all, want) || !slices.Equal(walk(t, c, "aliases"), want) {
 		t.Errorf("All = %#v, %v; it and the walk should give %#v", all, err, want)
 	}
@@ -179,5 +179,38 @@ func TestDomainNotServed(t *testing.T) {
 		// DOMAIN_NONACK would leave the client waiting.
 		_, err := (&nis.Dialer{Timeout: time.Hour}).Dial(t.Context(), "other.test", host)
 		wantError(t, err, nis.ErrNoDomain, "other.test", host)
+	})
+}
+
+func TestWalkDoesNotCrossServers(t *testing.T) {
+	reply := &yp.EntryReply{Stat: yp.YP_TRUE, Key: []byte("key")}
+	first, a := fake(t)
+	second, b := fake(t)
+	for _, s := range []*rpc.Server{first, second} {
+		yp.YpversFirst.Handle(s, always[yp.MapRequest](reply))
+		yp.YpversNext.Handle(s, always[yp.KeyRequest](reply))
+	}
+	c := dial(t, nis.Dialer{}, a, b)
+	entry, err := c.First(t.Context(), "map")
+	testnet.Check(t, err)
+	map[string]*rpc.Server{a: first, b: second}[entry.Server].Close()
+	_, err = c.Next(t.Context(), "map", entry)
+	wantError(t, err, nis.ErrServerChanged)
+	if entry, err = c.First(t.Context(), "map"); err == nil {
+		_, err = c.Next(t.Context(), "map", entry)
+	}
+	testnet.Check(t, err)
+}
+
+func TestProbesSeeTheCalls(t *testing.T) {
+	served(t, func() {
+		var procs []uint32
+		probe := rpc.Probe{End: func(_ context.Context, e *rpc.Event) { procs = append(procs, e.Num) }}
+		c := dial(t, nis.Dialer{RPC: rpc.Dialer{Probes: []rpc.Probe{probe}}}, host)
+		wantMatch(t, c, "passwd", "alice", alice)
+		_, err := readAll(t, c, "passwd")
+		if want := []uint32{yp.YPPROC_DOMAIN, yp.YPPROC_MATCH, yp.YPPROC_ALL}; err != nil || !slices.Equal(procs, want) {
+			t.Errorf("procedures %v, want %v: %v", procs, want, err)
+		}
 	})
 }

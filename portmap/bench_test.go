@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/oncrpc/oncrpc/internal/testnet"
 	"github.com/oncrpc/oncrpc/portmap"
 	"github.com/oncrpc/oncrpc/portmap/rpcb"
+	"github.com/oncrpc/oncrpc/rpc"
 )
 
 // Benchmarks cannot isolate themselves, so the whole program moves.
@@ -50,10 +52,21 @@ func BenchmarkPortmapper(b *testing.B) {
 					}
 				})
 			}
+			run("NULL", func() bool { return must(rpcb.PmapVersNull.Call(ctx, udp, nil))(b) != nil })
 			run("GETPORT", func() bool { return *must(rpcb.PmapVersGetport.Call(ctx, udp, &old))(b) == 2049 })
 			run("GETADDR", func() bool { return *must(rpcb.Rpcbvers4Getaddr.Call(ctx, udp, &last))(b) == "127.0.0.1.8.1" })
 			run("DUMP", func() bool { return len(*must(rpcb.Rpcbvers4Dump.Call(ctx, tcp, nil))(b)) > int(size) })
 			run("Lookup", func() bool { return must(portmap.Lookup(ctx, "udp", "127.0.0.1", last.Prog, 1))(b).Port() == 2049 })
+			b.Run(fmt.Sprintf("GETPORTx16/%d/%s", size, mapper), func(b *testing.B) {
+				b.SetParallelism(max(1, 16/runtime.GOMAXPROCS(0)))
+				b.RunParallel(func(pb *testing.PB) {
+					for pb.Next() {
+						if port, err := rpc.Value(rpcb.PmapVersGetport.Call(ctx, udp, &old)); port != 2049 {
+							b.Error(port, err)
+						}
+					}
+				})
+			})
 			daemon.Kill()
 		}
 	}

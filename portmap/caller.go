@@ -15,21 +15,18 @@ type caller struct {
 	*rpc.Request
 	addr  netip.AddrPort // invalid on a Unix socket
 	local bool
+	netid string // the transport that the call came on
 }
 
 func callerOf(ctx context.Context) caller {
 	c := caller{Request: rpc.RequestFrom(ctx)}
-	c.addr = addrPort(c.RemoteAddr())
-	c.local = c.addr.Addr().IsLoopback() || !c.addr.IsValid() && c.netid() == netidLocal
-	return c
-}
-
-// netid names the transport that the call came on.
-func (c caller) netid() string {
-	if c.addr.IsValid() {
-		return netidOf(c.RemoteAddr()) // one socket may serve both IP versions
+	from := c.RemoteAddr()
+	if c.addr = addrPort(from); !c.addr.IsValid() {
+		from = c.LocalAddr()
 	}
-	return netidOf(c.LocalAddr())
+	c.netid = netidOf(from) // one socket may serve both IP versions
+	c.local = c.addr.Addr().IsLoopback() || c.netid == netidLocal
+	return c
 }
 
 // user names a local caller by what the system says of it.
@@ -66,16 +63,18 @@ func (c caller) reach(m Mapping) string {
 		return m.Addr
 	}
 	ap, _ := ParseAddr(m.Addr) // the table has checked it
-	switch ip := ap.Addr().Unmap(); {
-	case ip.IsLoopback() && !c.local:
+	switch {
+	case !c.reaches(ap):
 		return ""
-	case ip.IsUnspecified():
+	case ap.Addr().Unmap().IsUnspecified():
 		if called := c.called(); called.IsValid() {
 			return FormatAddr(netip.AddrPortFrom(called, ap.Port()))
 		}
 	}
 	return m.Addr
 }
+
+func (c caller) reaches(ap netip.AddrPort) bool { return c.local || !ap.Addr().IsLoopback() }
 
 // called returns the address at which the caller reaches this machine.
 func (c caller) called() netip.Addr {

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"io"
 	"net/netip"
+	"slices"
 	"time"
+
+	"github.com/oncrpc/oncrpc/internal/stagger"
 )
 
 const (
@@ -19,50 +22,25 @@ const (
 // firstOf returns the first success of f. It tries the addresses in order, and
 // goes on to the next when one fails or is slow. A success that comes too late is
 // closed, if it can be.
-func firstOf[T any](ctx context.Context, addrs []netip.AddrPort, f func(context.Context, netip.AddrPort) (T, error)) (none T, err error) {
-	if len(addrs) == 1 {
-		return f(ctx, addrs[0])
-	}
-	type outcome struct {
-		value T
-		err   error
-	}
-	outcomes, running := make(chan outcome), 0
+func firstOf[T any](ctx context.Context, addrs []netip.AddrPort, f func(context.Context, netip.AddrPort) (T, error)) (T, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer func() {
-		cancel()
-		for range running {
-			late := <-outcomes
-			if c, ok := any(late.value).(io.Closer); ok && late.err == nil {
-				c.Close()
-			}
+	defer cancel()
+	value, errs := stagger.First(ctx, len(addrs), headStart, func(ctx context.Context, i int) (T, error) {
+		value, err := f(ctx, addrs[i])
+		if notRegistered(err) {
+			time.AfterFunc(patience, cancel)
 		}
-	}()
-	var giveUp <-chan time.Time
-	for len(addrs) > 0 || running > 0 {
-		var next <-chan time.Time
-		if len(addrs) > 0 {
-			go func(addr netip.AddrPort) {
-				value, err := f(ctx, addr)
-				outcomes <- outcome{value, err}
-			}(addrs[0])
-			addrs, running, next = addrs[1:], running+1, time.After(headStart)
+		return value, err
+	}, func(late T) {
+		if c, ok := any(late).(io.Closer); ok {
+			c.Close()
 		}
-		select {
-		case <-next:
-		case <-giveUp:
-			return none, err
-		case o := <-outcomes:
-			running--
-			switch {
-			case o.err == nil:
-				return o.value, nil
-			case errors.Is(o.err, ErrNotRegistered): // says more than an address without a portmapper
-				err, giveUp = o.err, time.After(patience)
-			case err == nil:
-				err = o.err
-			}
-		}
+	})
+	if errs == nil {
+		return value, nil
 	}
-	return none, err
+	// That a program is not registered says more than an address without a portmapper.
+	return value, errs[max(0, slices.IndexFunc(errs, notRegistered))]
 }
+
+func notRegistered(err error) bool { return errors.Is(err, ErrNotRegistered) }

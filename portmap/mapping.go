@@ -64,43 +64,6 @@ func Mappings(programs []rpc.ProgramVersion, addrs ...net.Addr) []Mapping {
 	return all
 }
 
-// FormatAddr returns the universal address (RFC 5665) of an IP address and port,
-// such as "192.0.2.7.8.1" for port 2049. It has no room for a zone.
-func FormatAddr(ap netip.AddrPort) string {
-	b := ap.Addr().WithZone("").AppendTo(make([]byte, 0, 64))
-	b = strconv.AppendUint(append(b, '.'), uint64(ap.Port()>>8), 10)
-	b = strconv.AppendUint(append(b, '.'), uint64(ap.Port()&0xff), 10)
-	return string(b)
-}
-
-// ParseAddr parses the universal address of an IPv4 or IPv6 transport.
-func ParseAddr(uaddr string) (netip.AddrPort, error) {
-	rest, low, ok1 := cutPortByte(uaddr)
-	rest, high, ok2 := cutPortByte(rest)
-	ip, err := netip.ParseAddr(rest)
-	if !ok1 || !ok2 || err != nil {
-		return netip.AddrPort{}, fmt.Errorf("%.80q is not a universal address", uaddr)
-	}
-	return netip.AddrPortFrom(ip.WithZone(""), high<<8|low), nil
-}
-
-func cutPortByte(s string) (rest string, b uint16, ok bool) {
-	dot := strings.LastIndexByte(s, '.')
-	n, err := strconv.ParseUint(s[dot+1:], 10, 8)
-	return s[:max(dot, 0)], uint16(n), dot >= 0 && err == nil
-}
-
-// addrPort returns the zero value unless addr is a TCP or UDP address.
-func addrPort(addr net.Addr) netip.AddrPort {
-	a, ok := addr.(interface{ AddrPort() netip.AddrPort })
-	if !ok {
-		return netip.AddrPort{}
-	}
-	return unmap(a.AddrPort())
-}
-
-func unmap(ap netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port()) }
-
 // netidOf names the transport that addr belongs to.
 func netidOf(addr net.Addr) string {
 	switch network := addr.Network(); {
@@ -134,16 +97,20 @@ func overIP(netid string) bool { return strings.HasPrefix(transports[netid].fami
 // protocols maps the netids that version 2 can express to its protocol numbers.
 var protocols = map[string]uint32{"tcp": rpcb.IPPROTO_TCP, "udp": rpcb.IPPROTO_UDP}
 
+func netidOfProtocol(prot uint32) string {
+	switch prot {
+	case rpcb.IPPROTO_TCP:
+		return "tcp"
+	case rpcb.IPPROTO_UDP:
+		return "udp"
+	}
+	return strconv.FormatUint(uint64(prot), 10)
+}
+
 // fromV2 converts a mapping of version 2, which names no address and no owner.
 func fromV2(m rpcb.Mapping) (Mapping, bool) {
-	netid := strconv.FormatUint(uint64(m.Prot), 10)
-	for name, prot := range protocols {
-		if prot == m.Prot {
-			netid = name
-		}
-	}
 	addr := netip.AddrPortFrom(netip.IPv4Unspecified(), uint16(m.Port))
-	return Mapping{m.Prog, m.Vers, netid, FormatAddr(addr), unknownOwner}, m.Port <= 0xffff
+	return Mapping{m.Prog, m.Vers, netidOfProtocol(m.Prot), FormatAddr(addr), unknownOwner}, m.Port <= 0xffff
 }
 
 // toV2 converts m, if version 2 can express it.

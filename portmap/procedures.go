@@ -37,15 +37,6 @@ func (s *Server) unset(ctx context.Context, prog, vers uint32, netids ...string)
 	return true
 }
 
-// lookUp returns the address of a service for the caller, or "".
-func (s *Server) lookUp(from caller, want slot, exact bool) (addr string) {
-	if m, ok := s.table.find(want, exact); ok {
-		addr = from.reach(m)
-	}
-	s.stats.lookedUp(from.Vers, want, addr != "")
-	return addr
-}
-
 // version2 has the procedures of the port mapper.
 type version2 struct{ s *Server }
 
@@ -63,8 +54,15 @@ func (v version2) Unset(ctx context.Context, args *rpcb.Mapping) (bool, error) {
 // Getport falls back on another version, so that the service itself can tell the
 // client which ones it has.
 func (v version2) Getport(ctx context.Context, args *rpcb.Mapping) (uint32, error) {
-	want, _ := fromV2(*args)
-	ap, _ := ParseAddr(v.s.lookUp(callerOf(ctx), want.slot(), false))
+	from, want := callerOf(ctx), slot{args.Prog, args.Vers, netidOfProtocol(args.Prot)}
+	var ap netip.AddrPort
+	if m, ok := v.s.table.find(want, false); ok {
+		ap, _ = ParseAddr(m.Addr) // without an IP address there is no port
+	}
+	found := ap.IsValid() && from.reaches(ap)
+	if v.s.stats.lookedUp(from.Vers, want, found); !found {
+		return 0, nil
+	}
 	return uint32(ap.Port()), nil
 }
 
@@ -111,9 +109,13 @@ func (v version34) Getversaddr(ctx context.Context, args *rpcb.Rpcb) (string, er
 
 // address goes by the transport of the call, and not by the netid in it.
 func (v version34) address(ctx context.Context, args *rpcb.Rpcb, exact bool) string {
-	from := callerOf(ctx)
-	addr := v.s.lookUp(from, slot{args.Prog, args.Vers, from.netid()}, exact)
-	if v.s.mustNotAmplify(from) && amplifies(args, &addr) {
+	from, addr := callerOf(ctx), ""
+	want := slot{args.Prog, args.Vers, from.netid}
+	if m, ok := v.s.table.find(want, exact); ok {
+		addr = from.reach(m)
+	}
+	v.s.stats.lookedUp(from.Vers, want, addr != "")
+	if v.s.mustNotAmplify(from) && amplifies(args, new(addr)) {
 		// Only an IPv6 address is that long. The port alone is better than a refusal.
 		ap, _ := ParseAddr(addr)
 		return FormatAddr(netip.AddrPortFrom(netip.IPv6Unspecified(), ap.Port()))
@@ -123,7 +125,7 @@ func (v version34) address(ctx context.Context, args *rpcb.Rpcb, exact bool) str
 
 func (v version34) Getaddrlist(ctx context.Context, args *rpcb.Rpcb) (*rpcb.EntryList, error) {
 	from := callerOf(ctx)
-	netid := from.netid()
+	netid := from.netid
 	var list rpcb.EntryList
 	for _, m := range v.s.table.program(args.Prog) {
 		t, known := transports[m.Netid]
@@ -157,12 +159,12 @@ func (v version34) Indirect(ctx context.Context, args *rpcb.CallArgs) (*rpcb.Rmt
 func (version34) Gettime(context.Context) (uint32, error) { return uint32(time.Now().Unix()), nil }
 
 func (version34) Uaddr2taddr(ctx context.Context, uaddr string) (*rpcb.Netbuf, error) {
-	b := toSockaddr(transports[callerOf(ctx).netid()].family, uaddr)
+	b := toSockaddr(transports[callerOf(ctx).netid].family, uaddr)
 	return &rpcb.Netbuf{Maxlen: uint32(len(b)), Buf: b}, nil
 }
 
 func (version34) Taddr2uaddr(ctx context.Context, args *rpcb.Netbuf) (string, error) {
-	return fromSockaddr(transports[callerOf(ctx).netid()].family, args.Buf), nil
+	return fromSockaddr(transports[callerOf(ctx).netid].family, args.Buf), nil
 }
 
 func (v version34) Getstat(context.Context) (*rpcb.StatByVers, error) { return v.s.stats.report(), nil }

@@ -142,6 +142,15 @@ func (s *Server) ServePacket(pc net.PacketConn) error {
 	return s.rpc.ServePacket(pc)
 }
 
+// Attach adds a probe, as [rpc.Server.Attach] does.
+func (s *Server) Attach(p rpc.Probe) (detach func()) { return s.rpc.Attach(p) }
+
+// Shutdown answers the calls in progress and closes, as [rpc.Server.Shutdown] does.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.init()
+	return s.rpc.Shutdown(ctx)
+}
+
 // Close closes all listeners and connections.
 func (s *Server) Close() error {
 	s.init()

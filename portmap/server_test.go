@@ -1,6 +1,7 @@
 package portmap_test
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -241,4 +242,18 @@ func FuzzServer(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestServerTakesProbesAndShutsDown(t *testing.T) {
+	var s portmap.Server
+	seen := make(chan uint32, 1)
+	s.Attach(rpc.Probe{End: func(_ context.Context, e *rpc.Event) { seen <- e.Num }})
+	service := must(s.Start(t.Context(), "127.0.0.1:0"))(t)
+	must(portmap.List(t.Context(), "tcp", service.Addr().String()))(t)
+	if num := <-seen; num != rpcb.RPCBPROC_DUMP {
+		t.Errorf("the probe saw procedure %d", num)
+	}
+	if err := errors.Join(s.Shutdown(t.Context()), service.Wait()); err != nil {
+		t.Error(err)
+	}
 }

@@ -49,7 +49,7 @@ func (s *stats) lookedUp(vers uint32, what slot, found bool) {
 }
 
 func (s *stats) forwarded(from caller, call *rpcb.CallArgs, answered bool) {
-	netid := from.netid()
+	netid := from.netid
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	rows := &s.byVers[from.Vers-rpcb.PMAP_VERS].Rmtinfo
