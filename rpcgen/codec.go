@@ -23,13 +23,18 @@ func (g *generator) codec(d *schema.Def) {
 		g.sizeMethods(d, plan)
 	}
 	if g.Specialize {
-		plan = g.specialize(d)
+		plan = g.specialize(d, g.inlines)
 	}
 	if g.Specialize && shape.Fixed {
 		g.fixedMethods(d, plan)
 	} else {
 		g.encodeMethods(d, plan)
-		g.decodeMethod(d, plan)
+		if g.takes(d) {
+			g.decodeMethod(d, g.specialize(d, g.mustInline))
+			g.takeMethod(d, plan)
+		} else {
+			g.decodeMethod(d, plan)
+		}
 	}
 	g.headMethod(d)
 	if d.Go.Expr != "" {
@@ -100,6 +105,15 @@ func (g *generator) round(s step, body func([]step)) {
 		g.line("%s", s.bind)
 	}
 	body(s.body)
+}
+
+// ifPresent prints what is done for the value of an opOptional.
+func (g *generator) ifPresent(s step, body func([]step)) {
+	if len(s.body) > 0 {
+		g.line("if %s != nil {", s.at.value())
+		body(s.body)
+		g.line("}")
+	}
 }
 
 // cases prints the switch of an opSwitch. If no arm is the default, unmatched

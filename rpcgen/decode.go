@@ -9,13 +9,16 @@ import (
 
 func (g *generator) consumeHead(d *schema.Def) {
 	g.doc("", "ConsumeXDR decodes v from the front of b and returns the rest.")
-	g.line("func (v *%s) ConsumeXDR(b []byte, s *@xdr.State) (_ []byte, err error) {", g.ref(d))
+	g.line("func (v *%s) ConsumeXDR(b []byte, s *@xdr.State) (rest []byte, err error) {", g.ref(d))
 }
 
 func (g *generator) decodeMethod(d *schema.Def, plan []step) {
 	g.consumeHead(d)
-	if g.layout.Shape(&schema.Type{Kind: schema.Named, Def: d}).Allocations == schema.Many || g.layout.Recursive(d) {
+	if g.shapeOf(d).Allocations == schema.Many || g.layout.Recursive(d) || g.takes(d) {
 		g.line("s = s.OrDefault(b)")
+	}
+	if g.takes(d) {
+		g.tryTake()
 	}
 	if g.layout.Recursive(d) {
 		g.line("if err = s.Enter(); err != nil {\nreturn b, err\n}")
@@ -29,7 +32,9 @@ func (g *generator) decodeMethod(d *schema.Def, plan []step) {
 
 func (g *generator) decode(steps []step) {
 	for _, s := range steps {
-		g.decodeStep(s)
+		if !g.taking || !g.takeStep(s) {
+			g.decodeStep(s)
+		}
 	}
 }
 
@@ -60,21 +65,21 @@ func (g *generator) decodeStep(s step) {
 		g.tryDecode(s.at, "@specialized.ConsumeArray(b, s, %s, %s, %d)", s.at.address(), g.bound(s.typ), s.shape.Word)
 	case opOptional:
 		g.tryDecode(s.at, "@xdr.ConsumeOptional(b, s, %s, %d)", s.at.address(), g.minSize(s.typ.Elem))
-		if len(s.body) > 0 {
-			g.line("if %s != nil {", s.at.value())
-			g.decode(s.body)
-			g.line("}")
-		}
+		g.ifPresent(s, g.decode)
 	case opList:
 		g.decodeList(s)
 	case opSwitch:
 		held := slices.DeleteFunc(slices.Clone(s.arms), func(a arm) bool { return a.Type.Kind == schema.Void })
-		g.cases(s, func(a arm) { g.decodeArm(s, a, held) }, func() { g.line("return b, %s", g.noArm(s)) })
+		g.cases(s, func(a arm) { g.decodeArm(s, a, held) }, func() { g.refuse(func() string { return g.noArm(s) }) })
 	case opRun:
-		g.decodeRun(s, g.describe(s.body))
+		g.decodeRun(s, g.describe(s.body), func() { g.getAll(s) })
 	default:
 		g.decodeNative(s)
 	}
+}
+
+func (g *generator) shapeOf(d *schema.Def) schema.Shape {
+	return g.layout.Shape(&schema.Type{Kind: schema.Named, Def: d})
 }
 
 func (g *generator) minSize(t *schema.Type) int { return g.layout.Shape(t).Size }
@@ -82,7 +87,17 @@ func (g *generator) minSize(t *schema.Type) int { return g.layout.Shape(t).Size 
 // tryDecode prints a call that decodes the part at p.
 func (g *generator) tryDecode(p place, call string, args ...any) {
 	g.line("if b, err = "+call+"; err != nil {", args...)
-	g.line("return b, %s\n}", g.located("err", p))
+	g.refuse(func() string { return g.located("err", p) })
+	g.line("}")
+}
+
+// refuse prints the return of a decoder that has failed.
+func (g *generator) refuse(err func() string) {
+	if g.taking {
+		g.line("return nil")
+	} else {
+		g.line("return b, %s", err())
+	}
 }
 
 func (g *generator) decodeList(s step) {
@@ -103,8 +118,12 @@ func (g *generator) decodeArm(s step, a arm, held []arm) {
 	case !g.layout.Slot(s.named):
 		var fields, zeros []string
 		for _, other := range held {
-			if other.Arm != a.Arm {
-				fields, zeros = append(fields, other.at.value()), append(zeros, g.zero(other.Type))
+			switch zero := g.zero(other.Type); {
+			case other.Arm == a.Arm:
+			case strings.HasSuffix(zero, "{}"):
+				g.line("%s = %s", other.at.value(), zero) // in a tuple it would be copied from the stack
+			default:
+				fields, zeros = append(fields, other.at.value()), append(zeros, zero)
 			}
 		}
 		if len(fields) > 0 {
@@ -112,6 +131,8 @@ func (g *generator) decodeArm(s step, a arm, held []arm) {
 		}
 	case a.Type.Kind == schema.Void:
 		g.line("%s = nil", slot)
+	case g.taking:
+		g.takeArm(slot, a)
 	default:
 		g.line("var %s *%s", a.at.expr, g.goType(a.Type))
 		g.tryDecode(a.at, "@xdr.ConsumeArm(b, s, &%s, &%s, %d)", slot, a.at.expr, g.minSize(a.Type))

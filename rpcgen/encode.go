@@ -105,11 +105,7 @@ func (g *generator) encodeStep(s step) {
 		}
 		g.tryEncode(s.at, "@specialized."+method+"Array(b, %s, %s, %d)", s.at.value(), g.bound(s.typ), s.shape.Word)
 	case opOptional:
-		if len(s.body) > 0 {
-			g.line("if %s != nil {", s.at.value())
-			g.encode(s.body)
-			g.line("}")
-		}
+		g.ifPresent(s, g.encode)
 	case opList:
 		g.encodeList(s)
 	case opSwitch:

@@ -210,7 +210,11 @@ func (g *generator) getNarrow(s step, w window) {
 	g.line("%s = %s(%s)", value, g.narrowType(s), g.scalarFrom(step{typ: s.typ.Elem, shape: s.shape}, w.slice(4)))
 	if s.typ.Go.Bits != 0 {
 		g.line("if uint32(%s) != %s {", value, word)
-		g.line("b, err = @xdr.ConsumeInteger(%s, s, %s)\nreturn b, %s\n}", w.input(), s.at.address(), g.located("err", s.at))
+		if !g.taking {
+			g.line("b, err = @xdr.ConsumeInteger(%s, s, %s)", w.input(), s.at.address())
+		}
+		g.refuse(func() string { return g.located("err", s.at) })
+		g.line("}")
 	}
 }
 

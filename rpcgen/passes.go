@@ -11,21 +11,22 @@ const (
 	maxUnroll        = 4  // elements of a fixed array that get a statement each
 )
 
-// specialize returns the plan of d after all passes.
-func (g *generator) specialize(d *schema.Def) []step {
-	steps := g.inline(g.plan(d, receiver))
+// specialize returns the plan of d after all passes, with the calls inlined that
+// chosen reports.
+func (g *generator) specialize(d *schema.Def, chosen func(step) bool) []step {
+	steps := g.inline(g.plan(d, receiver), chosen)
 	steps = rewrite(steps, g.vectorize)
 	steps = rewrite(steps, unroll)
 	return fuse(steps)
 }
 
-// inline replaces calls of small types with their steps.
-func (g *generator) inline(steps []step) []step {
+// inline replaces the chosen calls with the steps of their types.
+func (g *generator) inline(steps []step, chosen func(step) bool) []step {
 	return rewrite(steps, func(steps []step) []step {
 		var out []step
 		for _, s := range steps {
-			if s.op == opCall && g.inlines(s) {
-				out = append(out, g.inline(g.plan(s.named, s.at))...)
+			if s.op == opCall && chosen(s) {
+				out = append(out, g.inline(g.plan(s.named, s.at), chosen)...)
 			} else {
 				out = append(out, s)
 			}
@@ -34,12 +35,17 @@ func (g *generator) inline(steps []step) []step {
 	})
 }
 
-// inlines reports whether to inline the opCall s.
+// mustInline reports whether the opCall s would join a run, though its type is
+// from a package that may have no PutXDR to call.
+func (g *generator) mustInline(s step) bool {
+	return s.shape.Fixed && g.imported[s.named.Declared()] != nil
+}
+
+// inlines reports whether the opCall s is worth inlining.
 func (g *generator) inlines(s step) bool {
 	switch {
 	case g.imported[s.named.Declared()] != nil:
-		// Its package may have no PutXDR to call.
-		return s.shape.Fixed
+		return g.mustInline(s)
 	case g.layout.Recursive(s.named), s.named.Type.Go.Link != nil:
 		return false
 	case len(s.at.indexes) > 0 && !s.shape.Fixed:
@@ -62,7 +68,7 @@ func (g *generator) inlinedCost(s site) int {
 		if s.inLoop {
 			at = at.element(schema.Array)
 		}
-		n = cost(g.inline(g.plan(s.def, at)))
+		n = cost(g.inline(g.plan(s.def, at), g.inlines))
 		g.costs[s] = n
 	}
 	return n

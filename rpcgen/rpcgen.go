@@ -5,7 +5,8 @@
 // the encoder, the decoder and the size. Generic output is that plan as it is,
 // one primitive a field. Specialized output is the same plan after passes that
 // inline small types, fuse fixed fields into runs and turn arrays into vector
-// operations. Both have the same types and bytes, and accept the same inputs.
+// operations, and it prints a second decoder for input that has no fault.
+// Both have the same types and bytes, and accept the same inputs.
 package rpcgen
 
 import (
@@ -80,6 +81,7 @@ type generator struct {
 	noTail      map[*schema.Def]bool
 
 	fills    bool   // the encoder being printed fills b, and does not append
+	taking   bool   // the decoder being printed is takeXDR
 	linkName string // the link of the opLinked being printed
 }
 

@@ -87,15 +87,33 @@ func (g *generator) fixedMethods(d *schema.Def, plan []step) {
 	}
 	g.line("return b, nil\n}")
 
-	fields := g.describe(run.body)
-	if d.Type.Kind == schema.Struct && len(plan) > 0 {
-		g.line("\nconst %s = %s", g.fieldsConstant(d), fields)
-		fields = g.fieldsConstant(d)
-	}
 	g.consumeHead(d)
-	if len(plan) > 0 {
-		g.decodeRun(run, fields)
+	switch {
+	case len(plan) == 0:
+	case d.Type.Kind == schema.Struct:
+		g.consumeStruct(d, run)
+		return
+	default:
+		g.decodeRun(run, g.describe(run.body), func() { g.getAll(run) })
 	}
+	g.line("return b, nil\n}")
+}
+
+// consumeStruct prints the rest of ConsumeXDR for a fixed struct. All that is
+// rare goes in a method of its own, so the common path saves no register and, if
+// it is short, can be inlined.
+func (g *generator) consumeStruct(d *schema.Def, run step) {
+	size, strict := run.shape.Size, ""
+	if run.shape.Checked {
+		strict = " || s.Strict()"
+	}
+	g.line("if len(b) < %d%s {\nrest, err = @specialized.Rarely((*%s).checkXDR, v, b, s)\nreturn\n}", size, strict, g.ref(d))
+	g.get(run.body, window{})
+	g.line("return b[%d:], nil\n}", size)
+
+	g.line("\nconst %s = %s", g.fieldsConstant(d), g.describe(run.body))
+	g.line("\nfunc (v *%s) checkXDR(b []byte, s *@xdr.State) (_ []byte, err error) {", g.ref(d))
+	g.decodeRun(run, g.fieldsConstant(d), func() { g.line("v.GetXDR((*[%d]byte)(b))", size) })
 	g.line("return b, nil\n}")
 }
 
@@ -170,25 +188,30 @@ func opaqueLength(s step) int {
 	return int(s.typ.Len.N)
 }
 
-// decodeRun prints the length check of a run, its parts, and the checks of
-// strict decoding.
-func (g *generator) decodeRun(run step, fields string) {
+// decodeRun prints the length check of a run, has get print its parts, and prints
+// the checks of strict decoding.
+func (g *generator) decodeRun(run step, fields string, get func()) {
 	size, indexes := run.shape.Size, ""
 	for _, i := range run.at.indexes {
 		indexes += ", " + i
 	}
 	g.line("if len(b) < %d {", size)
 	g.line("if b, err = @specialized.Need(b, s, %d, %s%s); err != nil {\nreturn b, %s\n}\n}", size, fields, indexes, g.linked("err"))
-	if len(run.body) > 1 {
-		g.line("_ = b[%d] // spares the parts their bounds checks", size-1)
-	}
-	g.get(run.body, window{})
+	get()
 	if run.shape.Checked {
 		g.line("if s.Strict() {")
 		g.walk(run.body, window{}, func(s step) bool { return !s.shape.Checked }, g.check)
 		g.line("}")
 	}
 	g.line("b = b[%d:]", size)
+}
+
+// getAll prints the parts of a run whose length check the compiler cannot follow.
+func (g *generator) getAll(run step) {
+	if len(run.body) > 1 {
+		g.line("_ = b[%d] // spares the parts their bounds checks", run.shape.Size-1)
+	}
+	g.get(run.body, window{})
 }
 
 // check prints what strict decoding requires of a part that is already decoded.

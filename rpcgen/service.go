@@ -123,7 +123,7 @@ func (g *generator) parameterName(field string) string {
 
 // isReserved reports whether generated functions need name for something else.
 func isReserved(name string) bool {
-	const locals = " arg args arm b c ctx depth e err head i impl init main n ok part res rest room s tail v w which "
+	const locals = " arg args arm attempt b c ctx depth e err head i impl init main n ok part res rest room s tail v w which "
 	return token.IsKeyword(name) || types.Universe.Lookup(name) != nil || knownPackages[name] != "" ||
 		strings.Contains(locals, " "+name+" ")
 }

@@ -55,51 +55,21 @@ func allocNumbers(s *xdr.State, size int) unsafe.Pointer {
 
 // ConsumeString is [xdr.ConsumeString] with small strings sharing a slab.
 func ConsumeString(b []byte, s *xdr.State, v *string, bound uint32) (rest []byte, err error) {
-	const maxShared = 512 // a longer string is worth an allocation that is not cleared first
-	n := lengthWithin(b, min(bound, maxShared))
-	if n == 0 && len(b) >= 4 && [4]byte(b) == [4]byte{} {
-		*v = ""
-		return b[4:], nil
-	} else if n == 0 || s.Strict() || !s.Spend(uint64(n)) {
-		return xdr.ConsumeString(b, s, v, bound)
-	}
-	room := s.Carve(n)
-	if room == nil {
-		room = s.Alloc(n, len(b))
-	}
-	if n <= blockSize && cap(room) >= blockSize && len(b) >= 4+blockSize {
-		copyBlock(data(room), unsafe.Add(data(b), 4))
-	} else {
-		copy(room, b[4:])
-	}
-	*v = unsafe.String(&room[0], n)
-	return b[xdr.SizeBytes(n):], nil
-}
-
-// ConsumeOpaque is [xdr.ConsumeOpaque] with a quicker way for opaques that need
-// no new memory.
-func ConsumeOpaque(b []byte, s *xdr.State, v *[]byte, bound uint32) (rest []byte, err error) {
-	n := lengthWithin(b, min(bound, 1<<30))
-	if n == 0 || n > cap(*v) && !s.Alias() || s.Strict() || !s.Spend(uint64(n)) {
-		return xdr.ConsumeOpaque(b, s, v, bound)
-	}
-	if s.Alias() {
-		*v = b[4 : 4+n : 4+n]
-	} else {
-		*v = (*v)[:n]
-		copy(*v, b[4:])
-	}
-	return b[xdr.SizeBytes(n):], nil
-}
-
-// lengthWithin returns the length of the string or opaque at the front of b if
-// it is at most limit and all there, and otherwise 0. The padded limit must fit
-// an int.
-func lengthWithin(b []byte, limit uint32) int {
-	if len(b) >= 4 {
-		if n := binary.BigEndian.Uint32(b); n <= limit && xdr.SizeBytes(int(n)) <= len(b) {
-			return int(n)
+	if !s.Strict() {
+		if rest = TakeString(b, s, v, bound); rest != nil {
+			return rest, nil
 		}
 	}
-	return 0
+	return xdr.ConsumeString(b, s, v, bound)
+}
+
+// ConsumeOpaque is [xdr.ConsumeOpaque] with a quicker way for input that is all
+// there.
+func ConsumeOpaque(b []byte, s *xdr.State, v *[]byte, bound uint32) (rest []byte, err error) {
+	if !s.Strict() {
+		if rest = TakeOpaque(b, s, v, bound); rest != nil {
+			return rest, nil
+		}
+	}
+	return xdr.ConsumeOpaque(b, s, v, bound)
 }

@@ -10,6 +10,9 @@
 // without measuring the value first. The Fill functions here work the same way:
 // each takes the room that is left and returns what remains of it, or
 // [io.ErrShortBuffer]. Only then is the value measured and the buffer grown.
+//
+// A specialized decoder is as hopeful. It first tries the Take functions, which
+// only succeed or give up, and leaves the rest to the Consume functions.
 package specialized
 
 import (

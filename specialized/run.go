@@ -7,6 +7,12 @@ import (
 	"github.com/oncrpc/oncrpc/xdr"
 )
 
+// Rarely calls consume. The compiler's inliner counts this for less than the call
+// itself. Given a method expression it still sees that nothing escapes.
+func Rarely[T any](consume func(*T, []byte, *xdr.State) ([]byte, error), v *T, b []byte, s *xdr.State) ([]byte, error) {
+	return consume(v, b, s)
+}
+
 // Need is the cold branch of a run's one length check. It returns the input b
 // with the whole run in it, which only a stream can do, or else an error that
 // names the field in which the input ends.

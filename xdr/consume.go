@@ -5,30 +5,57 @@ import (
 	"math"
 )
 
+// The integers share no generic body: once inlined in another package, a call of
+// one makes the compiler move both the State and the value to the heap.
+
 // ConsumeUint32 decodes an unsigned int.
 func ConsumeUint32(b []byte, s *State, v *uint32) (rest []byte, err error) {
-	return consume32(b, s, v)
+	if len(b) < 4 {
+		if b, err = s.Need(b, 4); err != nil {
+			return b, err
+		}
+	}
+	*v = binary.BigEndian.Uint32(b)
+	return b[4:], nil
 }
 
 // ConsumeInt32 decodes an int.
 func ConsumeInt32(b []byte, s *State, v *int32) (rest []byte, err error) {
-	return consume32(b, s, v)
+	if len(b) < 4 {
+		if b, err = s.Need(b, 4); err != nil {
+			return b, err
+		}
+	}
+	*v = int32(binary.BigEndian.Uint32(b))
+	return b[4:], nil
 }
 
 // ConsumeUint64 decodes an unsigned hyper.
 func ConsumeUint64(b []byte, s *State, v *uint64) (rest []byte, err error) {
-	return consume64(b, s, v)
+	if len(b) < 8 {
+		if b, err = s.Need(b, 8); err != nil {
+			return b, err
+		}
+	}
+	*v = binary.BigEndian.Uint64(b)
+	return b[8:], nil
 }
 
 // ConsumeInt64 decodes a hyper.
 func ConsumeInt64(b []byte, s *State, v *int64) (rest []byte, err error) {
-	return consume64(b, s, v)
+	if len(b) < 8 {
+		if b, err = s.Need(b, 8); err != nil {
+			return b, err
+		}
+	}
+	*v = int64(binary.BigEndian.Uint64(b))
+	return b[8:], nil
 }
 
 // ConsumeFloat32 decodes a float.
 func ConsumeFloat32(b []byte, s *State, v *float32) (rest []byte, err error) {
 	var bits uint32
-	rest, err = consume32(b, s, &bits)
+	rest, err = ConsumeUint32(b, s, &bits)
 	*v = math.Float32frombits(bits)
 	return rest, err
 }
@@ -36,7 +63,7 @@ func ConsumeFloat32(b []byte, s *State, v *float32) (rest []byte, err error) {
 // ConsumeFloat64 decodes a double.
 func ConsumeFloat64(b []byte, s *State, v *float64) (rest []byte, err error) {
 	var bits uint64
-	rest, err = consume64(b, s, &bits)
+	rest, err = ConsumeUint64(b, s, &bits)
 	*v = math.Float64frombits(bits)
 	return rest, err
 }
@@ -114,15 +141,8 @@ func ConsumeOpaque(b []byte, s *State, v *[]byte, bound uint32) (rest []byte, er
 	case n <= cap(*v):
 		*v = (*v)[:n]
 		copy(*v, field)
-	case n > maxSlabField:
-		*v = append([]byte(nil), field...) // unlike make, does not clear first
 	default:
-		room := s.Carve(n)
-		if room == nil {
-			room = s.Alloc(n, len(b))
-		}
-		copy(room, field)
-		*v = room[:n:n]
+		*v = s.Clone(field, len(b))
 	}
 	return rest, err
 }
@@ -144,26 +164,6 @@ func (s *State) consumeBytes(b []byte, bound uint32) (field, rest []byte, err er
 	}
 	rest, err = s.skipPadding(b[4+n:], int(n))
 	return b[4 : 4+n], rest, err
-}
-
-func consume32[T int32 | uint32](b []byte, s *State, v *T) (rest []byte, err error) {
-	if len(b) < 4 {
-		if b, err = s.Need(b, 4); err != nil {
-			return b, err
-		}
-	}
-	*v = T(binary.BigEndian.Uint32(b))
-	return b[4:], nil
-}
-
-func consume64[T int64 | uint64](b []byte, s *State, v *T) (rest []byte, err error) {
-	if len(b) < 8 {
-		if b, err = s.Need(b, 8); err != nil {
-			return b, err
-		}
-	}
-	*v = T(binary.BigEndian.Uint64(b))
-	return b[8:], nil
 }
 
 // peekLength returns the length word at the front of b and leaves it there, so

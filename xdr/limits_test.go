@@ -231,20 +231,20 @@ func TestDepthCounter(t *testing.T) {
 
 func TestSlabPartsAreDistinct(t *testing.T) {
 	s := xdr.Options{}.State(nil)
-	carved := 0
-	for n := 1; n < 1000; n++ {
-		part := s.Carve(n)
-		if part == nil {
-			part = s.Alloc(n, 1<<20-n*n)
-		} else {
-			carved++
+	var parts [][]byte
+	allocs := testing.AllocsPerRun(1, func() {
+		parts = make([][]byte, 0, 500)
+		for n := 1; n <= cap(parts); n++ {
+			parts = append(parts, s.Clone(bytes.Repeat([]byte{byte(n)}, n), 1<<20-n*n))
 		}
-		if len(part) != n || !bytes.Equal(part, make([]byte, n)) {
+	})
+	for i, part := range parts {
+		_ = append(part, 0xee)[0] // must not reach the next part
+		if n := i + 1; !bytes.Equal(part, bytes.Repeat([]byte{byte(n)}, n)) {
 			t.Fatalf("part of %d bytes = %x", n, part)
 		}
-		copy(part, bytes.Repeat([]byte{1}, n)) // a later part that overlaps is not zero
 	}
-	if carved < 400 {
-		t.Errorf("only %d parts shared a slab", carved)
+	if allocs > 600 {
+		t.Errorf("%v allocations for 500 fields and their copies", allocs)
 	}
 }

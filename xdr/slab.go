@@ -19,12 +19,24 @@ func (s *State) Carve(n int) []byte {
 	return s.slab[s.carved-n : s.carved]
 }
 
-// Alloc is for when [State.Carve] has no n bytes. If n is small it starts a new
-// slab, sized for the left bytes of input that are still to decode.
-func (s *State) Alloc(n, left int) []byte {
+// Clone returns a copy of field, a part of the input with left bytes still to
+// decode. A small one goes in the slab.
+func (s *State) Clone(field []byte, left int) []byte {
+	n := len(field)
 	if s == nil || !s.ready || n > maxSlabField {
-		return make([]byte, n)
+		return append([]byte(nil), field...) // unlike make, does not clear first
 	}
+	room := s.Carve(n)
+	if room == nil {
+		s.slab, s.slabAt, s.carved = make([]byte, max(n, s.nextSlab(left))), left, n
+		room = s.slab
+	}
+	copy(room, field)
+	return room[:n:n]
+}
+
+// nextSlab returns the size of a slab for the left bytes of input.
+func (s *State) nextSlab(left int) int {
 	size := int64(firstSlab)
 	if read := s.slabAt - left; len(s.slab) > 0 && read > 0 {
 		// Expect the rest of the input to be as rich in small fields, or a little richer.
@@ -32,6 +44,5 @@ func (s *State) Alloc(n, left int) []byte {
 	} else if s.repeat {
 		size = max(size, int64(left/16))
 	}
-	s.slab, s.slabAt, s.carved = make([]byte, max(n, int(min(size, int64(left), maxSlab)))), left, n
-	return s.slab[:n]
+	return int(min(size, int64(left), maxSlab))
 }

@@ -5,6 +5,7 @@ package xdr
 // used any number of times.
 type State struct {
 	ready  bool
+	wary   bool // Try is to refuse
 	strict bool
 	alias  bool
 	repeat bool  // the value has an array or a list, so expect many small fields
@@ -20,7 +21,7 @@ type State struct {
 // State returns a State for decoding one value from input with a direct call
 // of its ConsumeXDR method.
 func (o Options) State(input []byte) *State {
-	return &State{ready: true, strict: o.Strict, alias: o.Alias, depth: o.maxDepth(), memory: o.maxMemory(int64(len(input)))}
+	return &State{ready: true, wary: o.Strict, strict: o.Strict, alias: o.Alias, depth: o.maxDepth(), memory: o.maxMemory(int64(len(input)))}
 }
 
 // OrDefault returns s, or if s is nil or zero, a State with the default limits
@@ -72,6 +73,16 @@ func (s *State) Spend(n uint64) bool {
 	}
 	s.memory -= int64(n)
 	return true
+}
+
+// SpendEach is [State.Spend] for n elements of the given size, within
+// [State.Try]. It counts them even if they do not fit.
+func (s *State) SpendEach(n uint64, size uintptr) bool {
+	if n > 1 {
+		s.repeat = true
+	}
+	s.memory -= int64(n) * int64(max(size, 1))
+	return s.memory >= 0
 }
 
 // take reports whether b holds the next wire bytes and the memory that they

@@ -78,7 +78,11 @@ func (d *Decoder) Reset(r io.Reader) {
 func (d *Decoder) Decode(v any) error {
 	d.state, d.read, d.lent, d.err = *d.options.State(nil), 0, 0, nil
 	d.state.stream = d
-	rest, err := rootOf(v).consume(nil, &d.state, v)
+	var held []byte
+	if d.buffered != nil && d.buffered.Buffered() > 0 {
+		held, _ = d.borrow(0) // needs no read, so it cannot fail
+	}
+	rest, err := rootOf(v).consume(held, &d.state, v)
 	if cap(d.buf) > maxIdleBuffer {
 		d.buf = nil
 	}
@@ -121,6 +125,7 @@ func (d *Decoder) fill(b []byte, n uint64) (_ []byte, err error) {
 	if d.err != nil {
 		return b, d.readError(n, len(b))
 	}
+	d.state.wary = d.state.strict
 	if b = d.giveBack(b); len(b) == 0 && d.buffered != nil && int(n) <= d.buffered.Size() {
 		return d.borrow(int(n))
 	}

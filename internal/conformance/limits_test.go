@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/oncrpc/oncrpc/internal/conformance"
 	"github.com/oncrpc/oncrpc/xdr"
 )
 
@@ -187,6 +188,42 @@ func TestSpecializedEncodingAllocatesAtMostOnce(t *testing.T) {
 				if got := testing.AllocsPerRun(5, func() { _, _ = v.AppendXDR(buf) }); got != want {
 					t.Errorf("%s: %v allocations for %d bytes with room for %d, want %v", typ.Modes[1], got, size, room, want)
 				}
+			}
+		}
+	}
+}
+
+// The State must stay on the stack, and a value with no string has all the
+// memory that it needs from the last time.
+func TestDecodingAgainAllocatesOnlyForStrings(t *testing.T) {
+	if raceEnabled() {
+		t.Skip("the race detector adds allocations")
+	}
+	for _, typ := range ownTypes(t) {
+		for sample := range typ.Samples(4) {
+			for _, m := range typ.Modes {
+				v := m.New()
+				got := testing.AllocsPerRun(2, func() {
+					if _, err := v.ConsumeXDR(sample.Bytes, nil); err != nil {
+						t.Fatal(err)
+					}
+				})
+				if got > 0 && !conformance.HasStrings(v) {
+					t.Errorf("%s: %v allocations for %x", m, got, sample.Bytes)
+				}
+			}
+		}
+	}
+}
+
+// Giving up would show only as a loss of speed.
+func TestQuickDecoderTakesGoodInput(t *testing.T) {
+	for _, typ := range ownTypes(t) {
+		for sample := range typ.Samples(20) {
+			s := xdr.Options{}.State(sample.Bytes)
+			_, err := typ.Modes[1].New().ConsumeXDR(sample.Bytes, s)
+			if _, again := s.Try([]byte{0}); err != nil || !again {
+				t.Errorf("%s gave up on %x, with error %v", typ.Modes[1], sample.Bytes, err)
 			}
 		}
 	}

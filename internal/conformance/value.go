@@ -120,3 +120,6 @@ func disturb(v reflect.Value) {
 		v.SetUint(v.Uint() + 1)
 	}
 }
+
+// HasStrings reports whether v holds a string.
+func HasStrings(v Value) bool { return len(parts(v, isString)) > 0 }
