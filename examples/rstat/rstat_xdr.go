@@ -49,18 +49,26 @@ func (v *Moment) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Moment) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Moment).checkXDR, v, b, s)
+		return
+	}
+	v.Seconds = binary.BigEndian.Uint32(b[0:4])
+	v.Microseconds = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfMoment = "Seconds:4 Microseconds:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Moment) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Moment) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfMoment); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Seconds = binary.BigEndian.Uint32(b[0:4])
-	v.Microseconds = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -169,16 +177,12 @@ func (v *Stats) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfStats = "CpuTicks[0]:4 CpuTicks[1]:4 CpuTicks[2]:4 CpuTicks[3]:4 DiskTransfers[0]:4 DiskTransfers[1]:4 DiskTransfers[2]:4 DiskTransfers[3]:4 PagesIn:4 PagesOut:4 SwapsIn:4 SwapsOut:4 Interrupts:4 PacketsIn:4 ErrorsIn:4 ErrorsOut:4 Collisions:4 ContextSwitches:4 Load[0]:4 Load[1]:4 Load[2]:4 Booted.Seconds:4 Booted.Microseconds:4 Now.Seconds:4 Now.Microseconds:4 PacketsOut:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Stats) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Stats) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 104 {
-		if b, err = specialized.Need(b, s, 104, fieldsOfStats); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*Stats).checkXDR, v, b, s)
+		return
 	}
-	_ = b[103] // spares the parts their bounds checks
 	v.CpuTicks[0] = int32(binary.BigEndian.Uint32(b[0:4]))
 	v.CpuTicks[1] = int32(binary.BigEndian.Uint32(b[4:8]))
 	v.CpuTicks[2] = int32(binary.BigEndian.Uint32(b[8:12]))
@@ -205,6 +209,18 @@ func (v *Stats) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Now.Seconds = binary.BigEndian.Uint32(b[92:96])
 	v.Now.Microseconds = binary.BigEndian.Uint32(b[96:100])
 	v.PacketsOut = int32(binary.BigEndian.Uint32(b[100:104]))
+	return b[104:], nil
+}
+
+const fieldsOfStats = "CpuTicks[0]:4 CpuTicks[1]:4 CpuTicks[2]:4 CpuTicks[3]:4 DiskTransfers[0]:4 DiskTransfers[1]:4 DiskTransfers[2]:4 DiskTransfers[3]:4 PagesIn:4 PagesOut:4 SwapsIn:4 SwapsOut:4 Interrupts:4 PacketsIn:4 ErrorsIn:4 ErrorsOut:4 Collisions:4 ContextSwitches:4 Load[0]:4 Load[1]:4 Load[2]:4 Booted.Seconds:4 Booted.Microseconds:4 Now.Seconds:4 Now.Microseconds:4 PacketsOut:4"
+
+func (v *Stats) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 104 {
+		if b, err = specialized.Need(b, s, 104, fieldsOfStats); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[104]byte)(b))
 	b = b[104:]
 	return b, nil
 }

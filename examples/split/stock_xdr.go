@@ -182,7 +182,7 @@ func (v *StockAddArgs) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StockAddArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StockAddArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.Items, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "Items")
@@ -233,7 +233,7 @@ func (v *Item) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Item) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Item) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Name, 64); err != nil {
 		return b, xdr.At(err, "Name")
 	}
@@ -281,7 +281,7 @@ func (v *StockAddResult) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StockAddResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StockAddResult) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Failed:4"); err != nil {
@@ -348,8 +348,13 @@ func (v *xdrRpcFailure) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *xdrRpcFailure) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *xdrRpcFailure) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Message, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Message")
 	}
@@ -362,6 +367,17 @@ func (v *xdrRpcFailure) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 		}
 	}
 	return b, nil
+}
+
+func (v *xdrRpcFailure) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Message, xdr.Unbounded)
+	if b = specialized.TakeCount(b, s, &v.Matches, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Matches {
+		b = specialized.TakeString(b, s, &v.Matches[i], xdr.Unbounded)
+	}
+	return b
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -394,7 +410,7 @@ func (v *StockTakeArgs) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StockTakeArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StockTakeArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Name")
 	}
@@ -456,8 +472,13 @@ func (v *StockTakeResult) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StockTakeResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StockTakeResult) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Failed:4"); err != nil {
 			return b, err
@@ -489,4 +510,29 @@ func (v *StockTakeResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		v.Left = 0
 	}
 	return b, nil
+}
+
+func (v *StockTakeResult) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Failed = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.Failed {
+		if b = (*xdrRpcFailure)(&v.Failure).takeXDR(b, s); b == nil {
+			return nil
+		}
+	} else {
+		v.Failure = rpc.Failure{}
+	}
+	if !v.Failed {
+		if len(b) < 4 {
+			return nil
+		}
+		v.Left = int(int32(binary.BigEndian.Uint32(b[0:4])))
+		b = b[4:]
+	} else {
+		v.Left = 0
+	}
+	return b
 }

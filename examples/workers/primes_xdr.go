@@ -44,18 +44,26 @@ func (v *Span) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Span) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Span).checkXDR, v, b, s)
+		return
+	}
+	v.Start = binary.BigEndian.Uint32(b[0:4])
+	v.End = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfSpan = "Start:4 End:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Span) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Span) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfSpan); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Start = binary.BigEndian.Uint32(b[0:4])
-	v.End = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -102,18 +110,26 @@ func (v *Tally) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Tally) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Tally).checkXDR, v, b, s)
+		return
+	}
+	v.Start = binary.BigEndian.Uint32(b[0:4])
+	v.Primes = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfTally = "Start:4 Primes:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Tally) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Tally) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfTally); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Start = binary.BigEndian.Uint32(b[0:4])
-	v.Primes = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }

@@ -46,7 +46,7 @@ func (v *Dirpath) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Dirpath) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Dirpath) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), MNTPATHLEN); err != nil {
 		return b, err
 	}
@@ -142,7 +142,7 @@ func (v *Mountstat3) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Mountstat3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Mountstat3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -201,7 +201,7 @@ func (v *Mountres3Ok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Mountres3Ok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Mountres3Ok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Fhandle, FHSIZE3); err != nil {
 		return b, xdr.At(err, "Fhandle")
@@ -270,32 +270,53 @@ func (v *Mountres3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Mountres3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Mountres3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "FhsStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.FhsStatus = Mountstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.FhsStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.FhsStatus); err != nil {
+		if b, err := v.FhsStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "FhsStatus")
 		}
 	}
 	b = b[4:]
 	switch v.FhsStatus {
 	case MNT3_OK:
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Mountinfo.Fhandle, FHSIZE3); err != nil {
-			return b, xdr.At(err, "Mountinfo.Fhandle")
-		}
-		if b, err = specialized.ConsumeArray(b, s, &v.Mountinfo.AuthFlavors, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Mountinfo.AuthFlavors")
+		if b, err = v.Mountinfo.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Mountinfo")
 		}
 	default:
 		v.Mountinfo = Mountres3Ok{}
 	}
 	return b, nil
+}
+
+func (v *Mountres3) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.FhsStatus = Mountstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.FhsStatus {
+	case MNT3_OK:
+		b = specialized.TakeOpaque(b, s, &v.Mountinfo.Fhandle, FHSIZE3)
+		if b, err = specialized.ConsumeArray(b, s, &v.Mountinfo.AuthFlavors, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+	default:
+		v.Mountinfo = Mountres3Ok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -356,8 +377,13 @@ func (v *Mountlist) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Mountlist) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Mountlist) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 8); err != nil {
 			return b, xdr.At(err, "[]", i)
@@ -366,14 +392,27 @@ func (v *Mountlist) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &(*v)[i]
-		if b, err = specialized.ConsumeString(b, s, &e.MlHostname, MNTNAMLEN); err != nil {
-			return b, xdr.At(err, "[].MlHostname", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, &e.MlDirectory, MNTPATHLEN); err != nil {
-			return b, xdr.At(err, "[].MlDirectory", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "[]", i)
 		}
 	}
 	return b, nil
+}
+
+func (v *Mountlist) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, v, i, 8); err != nil {
+			return nil
+		}
+		if i == len(*v) {
+			break
+		}
+		e := &(*v)[i]
+		b = specialized.TakeString(b, s, &e.MlHostname, MNTNAMLEN)
+		b = specialized.TakeString(b, s, &e.MlDirectory, MNTPATHLEN)
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -419,7 +458,7 @@ func (v *Mountbody) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Mountbody) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Mountbody) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, &v.MlHostname, MNTNAMLEN); err != nil {
 		return b, xdr.At(err, "MlHostname")
@@ -485,7 +524,7 @@ func (v *Groups) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Groups) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Groups) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 4); err != nil {
@@ -539,7 +578,7 @@ func (v *Groupnode) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Groupnode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Groupnode) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.GrName, MNTNAMLEN); err != nil {
 		return b, xdr.At(err, "GrName")
 	}
@@ -617,8 +656,13 @@ func (v *Exports) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Exports) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Exports) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 8); err != nil {
 			return b, xdr.At(err, "[]", i)
@@ -627,23 +671,36 @@ func (v *Exports) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &(*v)[i]
-		if b, err = specialized.ConsumeString(b, s, &e.ExDir, MNTPATHLEN); err != nil {
-			return b, xdr.At(err, "[].ExDir", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "[]", i)
 		}
+	}
+	return b, nil
+}
+
+func (v *Exports) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, v, i, 8); err != nil {
+			return nil
+		}
+		if i == len(*v) {
+			break
+		}
+		e := &(*v)[i]
+		b = specialized.TakeString(b, s, &e.ExDir, MNTPATHLEN)
 		for i2 := 0; ; i2++ {
 			if b, err = xdr.ConsumeLink(b, s, &e.ExGroups, i2, 4); err != nil {
-				return b, xdr.At(err, "[].ExGroups[]", i, i2)
+				return nil
 			}
 			if i2 == len(e.ExGroups) {
 				break
 			}
 			e2 := &e.ExGroups[i2]
-			if b, err = specialized.ConsumeString(b, s, &e2.GrName, MNTNAMLEN); err != nil {
-				return b, xdr.At(err, "[].ExGroups[].GrName", i, i2)
-			}
+			b = specialized.TakeString(b, s, &e2.GrName, MNTNAMLEN)
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -702,24 +759,36 @@ func (v *Exportnode) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Exportnode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Exportnode) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.ExDir, MNTPATHLEN); err != nil {
 		return b, xdr.At(err, "ExDir")
 	}
+	if b, err = v.ExGroups.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "ExGroups")
+	}
+	return b, nil
+}
+
+func (v *Exportnode) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	b = specialized.TakeString(b, s, &v.ExDir, MNTPATHLEN)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, &v.ExGroups, i, 4); err != nil {
-			return b, xdr.At(err, "ExGroups[]", i)
+			return nil
 		}
 		if i == len(v.ExGroups) {
 			break
 		}
 		e := &v.ExGroups[i]
-		if b, err = specialized.ConsumeString(b, s, &e.GrName, MNTNAMLEN); err != nil {
-			return b, xdr.At(err, "ExGroups[].GrName", i)
-		}
+		b = specialized.TakeString(b, s, &e.GrName, MNTNAMLEN)
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.

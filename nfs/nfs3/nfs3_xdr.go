@@ -163,7 +163,7 @@ func (v *Nfsstat3) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Nfsstat3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Nfsstat3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -258,7 +258,7 @@ func (v *Ftype3) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Ftype3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Ftype3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -316,18 +316,26 @@ func (v *Specdata3) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Specdata3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Specdata3).checkXDR, v, b, s)
+		return
+	}
+	v.Specdata1 = binary.BigEndian.Uint32(b[0:4])
+	v.Specdata2 = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfSpecdata3 = "Specdata1:4 Specdata2:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Specdata3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Specdata3) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfSpecdata3); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Specdata1 = binary.BigEndian.Uint32(b[0:4])
-	v.Specdata2 = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -369,7 +377,7 @@ func (v *NfsFh3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsFh3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsFh3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Data")
 	}
@@ -418,18 +426,26 @@ func (v *Nfstime3) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Nfstime3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Nfstime3).checkXDR, v, b, s)
+		return
+	}
+	v.Seconds = binary.BigEndian.Uint32(b[0:4])
+	v.Nseconds = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfNfstime3 = "Seconds:4 Nseconds:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Nfstime3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Nfstime3) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfNfstime3); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Seconds = binary.BigEndian.Uint32(b[0:4])
-	v.Nseconds = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -517,16 +533,12 @@ func (v *Fattr3) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfFattr3 = "Type:4 Mode:4 Nlink:4 Uid:4 Gid:4 Size:8 Used:8 Rdev.Specdata1:4 Rdev.Specdata2:4 Fsid:8 Fileid:8 Atime.Seconds:4 Atime.Nseconds:4 Mtime.Seconds:4 Mtime.Nseconds:4 Ctime.Seconds:4 Ctime.Nseconds:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 84 {
-		if b, err = specialized.Need(b, s, 84, fieldsOfFattr3); err != nil {
-			return b, err
-		}
+func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 84 || s.Strict() {
+		rest, err = specialized.Rarely((*Fattr3).checkXDR, v, b, s)
+		return
 	}
-	_ = b[83] // spares the parts their bounds checks
 	v.Type = Ftype3(binary.BigEndian.Uint32(b[0:4]))
 	v.Mode = binary.BigEndian.Uint32(b[4:8])
 	v.Nlink = binary.BigEndian.Uint32(b[8:12])
@@ -544,6 +556,18 @@ func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Mtime.Nseconds = binary.BigEndian.Uint32(b[72:76])
 	v.Ctime.Seconds = binary.BigEndian.Uint32(b[76:80])
 	v.Ctime.Nseconds = binary.BigEndian.Uint32(b[80:84])
+	return b[84:], nil
+}
+
+const fieldsOfFattr3 = "Type:4 Mode:4 Nlink:4 Uid:4 Gid:4 Size:8 Used:8 Rdev.Specdata1:4 Rdev.Specdata2:4 Fsid:8 Fileid:8 Atime.Seconds:4 Atime.Nseconds:4 Mtime.Seconds:4 Mtime.Nseconds:4 Ctime.Seconds:4 Ctime.Nseconds:4"
+
+func (v *Fattr3) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 84 {
+		if b, err = specialized.Need(b, s, 84, fieldsOfFattr3); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[84]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Type); err != nil {
 			return b, xdr.At(err, "Type")
@@ -606,7 +630,13 @@ func (v *PostOpAttr) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PostOpAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PostOpAttr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "AttributesFollow:4"); err != nil {
 			return b, err
@@ -636,6 +666,24 @@ func (v *PostOpAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Attributes = Fattr3{}
 	}
 	return b, nil
+}
+
+func (v *PostOpAttr) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.AttributesFollow = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.AttributesFollow {
+		if len(b) < 84 {
+			return nil
+		}
+		v.Attributes.GetXDR((*[84]byte)(b[0:84]))
+		b = b[84:]
+	} else {
+		v.Attributes = Fattr3{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -687,21 +735,29 @@ func (v *WccAttr) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfWccAttr = "Size:8 Mtime.Seconds:4 Mtime.Nseconds:4 Ctime.Seconds:4 Ctime.Nseconds:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WccAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WccAttr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 24 {
-		if b, err = specialized.Need(b, s, 24, fieldsOfWccAttr); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*WccAttr).checkXDR, v, b, s)
+		return
 	}
-	_ = b[23] // spares the parts their bounds checks
 	v.Size = binary.BigEndian.Uint64(b[0:8])
 	v.Mtime.Seconds = binary.BigEndian.Uint32(b[8:12])
 	v.Mtime.Nseconds = binary.BigEndian.Uint32(b[12:16])
 	v.Ctime.Seconds = binary.BigEndian.Uint32(b[16:20])
 	v.Ctime.Nseconds = binary.BigEndian.Uint32(b[20:24])
+	return b[24:], nil
+}
+
+const fieldsOfWccAttr = "Size:8 Mtime.Seconds:4 Mtime.Nseconds:4 Ctime.Seconds:4 Ctime.Nseconds:4"
+
+func (v *WccAttr) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 24 {
+		if b, err = specialized.Need(b, s, 24, fieldsOfWccAttr); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[24]byte)(b))
 	b = b[24:]
 	return b, nil
 }
@@ -763,7 +819,13 @@ func (v *PreOpAttr) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PreOpAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PreOpAttr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "AttributesFollow:4"); err != nil {
 			return b, err
@@ -778,11 +840,28 @@ func (v *PreOpAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	if v.AttributesFollow {
 		if len(b) < 24 {
-			if b, err = specialized.Need(b, s, 24, "Attributes.Size:8 Attributes.Mtime.Seconds:4 Attributes.Mtime.Nseconds:4 Attributes.Ctime.Seconds:4 Attributes.Ctime.Nseconds:4"); err != nil {
+			if b, err = specialized.Need(b, s, 24, "Attributes{ "+fieldsOfWccAttr+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[23] // spares the parts their bounds checks
+		v.Attributes.GetXDR((*[24]byte)(b[0:24]))
+		b = b[24:]
+	} else {
+		v.Attributes = WccAttr{}
+	}
+	return b, nil
+}
+
+func (v *PreOpAttr) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.AttributesFollow = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.AttributesFollow {
+		if len(b) < 24 {
+			return nil
+		}
 		v.Attributes.Size = binary.BigEndian.Uint64(b[0:8])
 		v.Attributes.Mtime.Seconds = binary.BigEndian.Uint32(b[8:12])
 		v.Attributes.Mtime.Nseconds = binary.BigEndian.Uint32(b[12:16])
@@ -792,7 +871,7 @@ func (v *PreOpAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	} else {
 		v.Attributes = WccAttr{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -836,7 +915,7 @@ func (v *WccData) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WccData) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WccData) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Before")
 	}
@@ -897,7 +976,13 @@ func (v *PostOpFh3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PostOpFh3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PostOpFh3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "HandleFollows:4"); err != nil {
 			return b, err
@@ -911,13 +996,27 @@ func (v *PostOpFh3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	b = b[4:]
 	if v.HandleFollows {
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Handle.Data, NFS3_FHSIZE); err != nil {
-			return b, xdr.At(err, "Handle.Data")
+		if b, err = v.Handle.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Handle")
 		}
 	} else {
 		v.Handle = NfsFh3{}
 	}
 	return b, nil
+}
+
+func (v *PostOpFh3) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.HandleFollows = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.HandleFollows {
+		b = specialized.TakeOpaque(b, s, &v.Handle.Data, NFS3_FHSIZE)
+	} else {
+		v.Handle = NfsFh3{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -987,7 +1086,7 @@ func (v *TimeHow) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TimeHow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TimeHow) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -1056,7 +1155,13 @@ func (v *SetMode3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SetMode3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SetMode3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SetIt:4"); err != nil {
 			return b, err
@@ -1081,6 +1186,24 @@ func (v *SetMode3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Mode = 0
 	}
 	return b, nil
+}
+
+func (v *SetMode3) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SetIt = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.SetIt {
+		if len(b) < 4 {
+			return nil
+		}
+		v.Mode = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+	} else {
+		v.Mode = 0
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1136,7 +1259,13 @@ func (v *SetUid3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SetUid3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SetUid3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SetIt:4"); err != nil {
 			return b, err
@@ -1161,6 +1290,24 @@ func (v *SetUid3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Uid = 0
 	}
 	return b, nil
+}
+
+func (v *SetUid3) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SetIt = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.SetIt {
+		if len(b) < 4 {
+			return nil
+		}
+		v.Uid = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+	} else {
+		v.Uid = 0
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1216,7 +1363,13 @@ func (v *SetGid3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SetGid3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SetGid3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SetIt:4"); err != nil {
 			return b, err
@@ -1241,6 +1394,24 @@ func (v *SetGid3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Gid = 0
 	}
 	return b, nil
+}
+
+func (v *SetGid3) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SetIt = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.SetIt {
+		if len(b) < 4 {
+			return nil
+		}
+		v.Gid = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+	} else {
+		v.Gid = 0
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1296,7 +1467,13 @@ func (v *SetSize3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SetSize3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SetSize3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SetIt:4"); err != nil {
 			return b, err
@@ -1321,6 +1498,24 @@ func (v *SetSize3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Size = 0
 	}
 	return b, nil
+}
+
+func (v *SetSize3) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SetIt = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.SetIt {
+		if len(b) < 8 {
+			return nil
+		}
+		v.Size = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+	} else {
+		v.Size = 0
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1381,15 +1576,21 @@ func (v *SetAtime) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SetAtime) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SetAtime) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SetIt:4"); err != nil {
 			return b, err
 		}
 	}
-	v.SetIt = TimeHow(binary.BigEndian.Uint32(b[0:4]))
+	v.SetIt.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.SetIt); err != nil {
+		if b, err := v.SetIt.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SetIt")
 		}
 	}
@@ -1397,18 +1598,36 @@ func (v *SetAtime) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.SetIt {
 	case SET_TO_CLIENT_TIME:
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Atime.Seconds:4 Atime.Nseconds:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Atime{ "+fieldsOfNfstime3+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
+		v.Atime.GetXDR((*[8]byte)(b[0:8]))
+		b = b[8:]
+	default:
+		v.Atime = Nfstime3{}
+	}
+	return b, nil
+}
+
+func (v *SetAtime) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SetIt = TimeHow(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.SetIt {
+	case SET_TO_CLIENT_TIME:
+		if len(b) < 8 {
+			return nil
+		}
 		v.Atime.Seconds = binary.BigEndian.Uint32(b[0:4])
 		v.Atime.Nseconds = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
 	default:
 		v.Atime = Nfstime3{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1469,15 +1688,21 @@ func (v *SetMtime) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SetMtime) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SetMtime) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SetIt:4"); err != nil {
 			return b, err
 		}
 	}
-	v.SetIt = TimeHow(binary.BigEndian.Uint32(b[0:4]))
+	v.SetIt.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.SetIt); err != nil {
+		if b, err := v.SetIt.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SetIt")
 		}
 	}
@@ -1485,18 +1710,36 @@ func (v *SetMtime) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.SetIt {
 	case SET_TO_CLIENT_TIME:
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Mtime.Seconds:4 Mtime.Nseconds:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Mtime{ "+fieldsOfNfstime3+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
+		v.Mtime.GetXDR((*[8]byte)(b[0:8]))
+		b = b[8:]
+	default:
+		v.Mtime = Nfstime3{}
+	}
+	return b, nil
+}
+
+func (v *SetMtime) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SetIt = TimeHow(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.SetIt {
+	case SET_TO_CLIENT_TIME:
+		if len(b) < 8 {
+			return nil
+		}
 		v.Mtime.Seconds = binary.BigEndian.Uint32(b[0:4])
 		v.Mtime.Nseconds = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
 	default:
 		v.Mtime = Nfstime3{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1559,7 +1802,13 @@ func (v *Sattr3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Sattr3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Sattr3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.Mode.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Mode")
 	}
@@ -1579,6 +1828,28 @@ func (v *Sattr3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Mtime")
 	}
 	return b, nil
+}
+
+func (v *Sattr3) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.Mode.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.Uid.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.Gid.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.Size.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.Atime.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.Mtime.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1624,7 +1895,7 @@ func (v *Diropargs3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Diropargs3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Diropargs3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Dir.Data")
@@ -1672,7 +1943,7 @@ func (v *GETATTR3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETATTR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETATTR3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
@@ -1718,16 +1989,25 @@ func (v *GETATTR3resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *GETATTR3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 84 || s.Strict() {
+		rest, err = specialized.Rarely((*GETATTR3resok).checkXDR, v, b, s)
+		return
+	}
+	v.ObjAttributes.GetXDR((*[84]byte)(b[0:84]))
+	return b[84:], nil
+}
+
 const fieldsOfGETATTR3resok = "ObjAttributes{ " + fieldsOfFattr3 + " }"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETATTR3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETATTR3resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 84 {
 		if b, err = specialized.Need(b, s, 84, fieldsOfGETATTR3resok); err != nil {
 			return b, err
 		}
 	}
-	v.ObjAttributes.GetXDR((*[84]byte)(b[0:84]))
+	v.GetXDR((*[84]byte)(b))
 	if s.Strict() {
 		if b, err := v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "ObjAttributes")
@@ -1794,15 +2074,21 @@ func (v *GETATTR3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETATTR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETATTR3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -1810,14 +2096,14 @@ func (v *GETATTR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS3_OK:
 		if len(b) < 84 {
-			if b, err = specialized.Need(b, s, 84, "Resok.ObjAttributes{ "+fieldsOfFattr3+" }"); err != nil {
+			if b, err = specialized.Need(b, s, 84, "Resok{ "+fieldsOfGETATTR3resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		v.Resok.ObjAttributes.GetXDR((*[84]byte)(b[0:84]))
+		v.Resok.GetXDR((*[84]byte)(b[0:84]))
 		if s.Strict() {
-			if b, err := v.Resok.ObjAttributes.ConsumeXDR(b, s); err != nil {
-				return b, xdr.At(err, "Resok.ObjAttributes")
+			if b, err := v.Resok.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Resok")
 			}
 		}
 		b = b[84:]
@@ -1825,6 +2111,25 @@ func (v *GETATTR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Resok = GETATTR3resok{}
 	}
 	return b, nil
+}
+
+func (v *GETATTR3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		if len(b) < 84 {
+			return nil
+		}
+		v.Resok.ObjAttributes.GetXDR((*[84]byte)(b[0:84]))
+		b = b[84:]
+	default:
+		v.Resok = GETATTR3resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1881,7 +2186,13 @@ func (v *Sattrguard3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Sattrguard3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Sattrguard3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Check:4"); err != nil {
 			return b, err
@@ -1896,18 +2207,35 @@ func (v *Sattrguard3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	if v.Check {
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "ObjCtime.Seconds:4 ObjCtime.Nseconds:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "ObjCtime{ "+fieldsOfNfstime3+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
+		v.ObjCtime.GetXDR((*[8]byte)(b[0:8]))
+		b = b[8:]
+	} else {
+		v.ObjCtime = Nfstime3{}
+	}
+	return b, nil
+}
+
+func (v *Sattrguard3) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Check = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.Check {
+		if len(b) < 8 {
+			return nil
+		}
 		v.ObjCtime.Seconds = binary.BigEndian.Uint32(b[0:4])
 		v.ObjCtime.Nseconds = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
 	} else {
 		v.ObjCtime = Nfstime3{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1957,9 +2285,15 @@ func (v *SETATTR3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETATTR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "Object.Data")
+func (v *SETATTR3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if b, err = v.Object.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Object")
 	}
 	if b, err = v.NewAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "NewAttributes")
@@ -1968,6 +2302,17 @@ func (v *SETATTR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		return b, xdr.At(err, "Guard")
 	}
 	return b, nil
+}
+
+func (v *SETATTR3args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE)
+	if b = v.NewAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.Guard.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2010,7 +2355,7 @@ func (v *SETATTR3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETATTR3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETATTR3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.ObjWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjWcc.Before")
 	}
@@ -2060,7 +2405,7 @@ func (v *SETATTR3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETATTR3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETATTR3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.ObjWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjWcc.Before")
 	}
@@ -2136,15 +2481,21 @@ func (v *SETATTR3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETATTR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETATTR3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -2152,22 +2503,43 @@ func (v *SETATTR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS3_OK:
 		v.Resfail = SETATTR3resfail{}
-		if b, err = v.Resok.ObjWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.ObjWcc.Before")
-		}
-		if b, err = v.Resok.ObjWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.ObjWcc.After")
+		if b, err = v.Resok.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok")
 		}
 	default:
 		v.Resok = SETATTR3resok{}
-		if b, err = v.Resfail.ObjWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.ObjWcc.Before")
-		}
-		if b, err = v.Resfail.ObjWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.ObjWcc.After")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *SETATTR3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = SETATTR3resfail{}
+		if b = v.Resok.ObjWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resok.ObjWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = SETATTR3resok{}
+		if b = v.Resfail.ObjWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resfail.ObjWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2210,7 +2582,7 @@ func (v *LOOKUP3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOOKUP3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOOKUP3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeOpaque(b, s, &v.What.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "What.Dir.Data")
@@ -2268,9 +2640,15 @@ func (v *LOOKUP3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOOKUP3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "Object.Data")
+func (v *LOOKUP3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if b, err = v.Object.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Object")
 	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
@@ -2279,6 +2657,17 @@ func (v *LOOKUP3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		return b, xdr.At(err, "DirAttributes")
 	}
 	return b, nil
+}
+
+func (v *LOOKUP3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE)
+	if b = v.ObjAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.DirAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2318,7 +2707,7 @@ func (v *LOOKUP3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOOKUP3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOOKUP3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirAttributes")
 	}
@@ -2385,15 +2774,21 @@ func (v *LOOKUP3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOOKUP3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOOKUP3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -2406,11 +2801,32 @@ func (v *LOOKUP3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		v.Resok = LOOKUP3resok{}
-		if b, err = v.Resfail.DirAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirAttributes")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *LOOKUP3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = LOOKUP3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = LOOKUP3resok{}
+		if b = v.Resfail.DirAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2466,7 +2882,7 @@ func (v *ACCESS3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ACCESS3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ACCESS3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
@@ -2523,7 +2939,7 @@ func (v *ACCESS3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ACCESS3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ACCESS3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
@@ -2574,7 +2990,7 @@ func (v *ACCESS3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ACCESS3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ACCESS3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
@@ -2646,15 +3062,21 @@ func (v *ACCESS3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ACCESS3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ACCESS3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -2662,23 +3084,42 @@ func (v *ACCESS3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS3_OK:
 		v.Resfail = ACCESS3resfail{}
-		if b, err = v.Resok.ObjAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.ObjAttributes")
+		if b, err = v.Resok.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok")
+		}
+	default:
+		v.Resok = ACCESS3resok{}
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
+		}
+	}
+	return b, nil
+}
+
+func (v *ACCESS3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = ACCESS3resfail{}
+		if b = v.Resok.ObjAttributes.takeXDR(b, s); b == nil {
+			return nil
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Resok.Access:4"); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		v.Resok.Access = binary.BigEndian.Uint32(b[0:4])
 		b = b[4:]
 	default:
 		v.Resok = ACCESS3resok{}
-		if b, err = v.Resfail.ObjAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.ObjAttributes")
+		if b = v.Resfail.ObjAttributes.takeXDR(b, s); b == nil {
+			return nil
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2718,7 +3159,7 @@ func (v *READLINK3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READLINK3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READLINK3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Symlink.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Symlink.Data")
 	}
@@ -2768,7 +3209,7 @@ func (v *READLINK3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READLINK3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READLINK3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.SymlinkAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SymlinkAttributes")
 	}
@@ -2815,7 +3256,7 @@ func (v *READLINK3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READLINK3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READLINK3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.SymlinkAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SymlinkAttributes")
 	}
@@ -2885,15 +3326,21 @@ func (v *READLINK3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READLINK3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READLINK3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -2901,19 +3348,38 @@ func (v *READLINK3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 	switch v.Status {
 	case NFS3_OK:
 		v.Resfail = READLINK3resfail{}
-		if b, err = v.Resok.SymlinkAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.SymlinkAttributes")
-		}
-		if b, err = specialized.ConsumeString(b, s, &v.Resok.Data, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Resok.Data")
+		if b, err = v.Resok.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok")
 		}
 	default:
 		v.Resok = READLINK3resok{}
-		if b, err = v.Resfail.SymlinkAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.SymlinkAttributes")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *READLINK3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = READLINK3resfail{}
+		if b = v.Resok.SymlinkAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+		b = specialized.TakeString(b, s, &v.Resok.Data, xdr.Unbounded)
+	default:
+		v.Resok = READLINK3resok{}
+		if b = v.Resfail.SymlinkAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2961,7 +3427,7 @@ func (v *READ3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READ3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READ3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
@@ -3028,7 +3494,13 @@ func (v *READ3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READ3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READ3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.FileAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "FileAttributes")
 	}
@@ -3050,6 +3522,20 @@ func (v *READ3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
+}
+
+func (v *READ3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.FileAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 8 {
+		return nil
+	}
+	v.Count = binary.BigEndian.Uint32(b[0:4])
+	v.Eof = binary.BigEndian.Uint32(b[4:8]) != 0
+	b = b[8:]
+	b = specialized.TakeOpaque(b, s, &v.Data, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3089,7 +3575,7 @@ func (v *READ3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READ3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READ3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.FileAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "FileAttributes")
 	}
@@ -3156,15 +3642,21 @@ func (v *READ3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READ3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READ3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -3177,11 +3669,32 @@ func (v *READ3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		v.Resok = READ3resok{}
-		if b, err = v.Resfail.FileAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.FileAttributes")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *READ3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = READ3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = READ3resok{}
+		if b = v.Resfail.FileAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendXDRHead appends v with the opaque that ends it left empty, and returns
@@ -3262,7 +3775,7 @@ func (v *StableHow) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StableHow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StableHow) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -3331,10 +3844,15 @@ func (v *WRITE3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WRITE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WRITE3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "File.Data")
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if b, err = v.File.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "File")
 	}
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, "Offset:8 Count:4 Stable:4"); err != nil {
@@ -3344,9 +3862,9 @@ func (v *WRITE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	_ = b[15] // spares the parts their bounds checks
 	v.Offset = binary.BigEndian.Uint64(b[0:8])
 	v.Count = binary.BigEndian.Uint32(b[8:12])
-	v.Stable = StableHow(binary.BigEndian.Uint32(b[12:16]))
+	v.Stable.GetXDR((*[4]byte)(b[12:16]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b[12:], s, &v.Stable); err != nil {
+		if b, err := v.Stable.ConsumeXDR(b[12:], s); err != nil {
 			return b, xdr.At(err, "Stable")
 		}
 	}
@@ -3355,6 +3873,19 @@ func (v *WRITE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
+}
+
+func (v *WRITE3args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.File.Data, NFS3_FHSIZE)
+	if len(b) < 16 {
+		return nil
+	}
+	v.Offset = binary.BigEndian.Uint64(b[0:8])
+	v.Count = binary.BigEndian.Uint32(b[8:12])
+	v.Stable = StableHow(binary.BigEndian.Uint32(b[12:16]))
+	b = b[16:]
+	b = specialized.TakeOpaque(b, s, &v.Data, xdr.Unbounded)
+	return b
 }
 
 // AppendXDRHead appends v with the opaque that ends it left empty, and returns
@@ -3418,12 +3949,15 @@ func (v *WRITE3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WRITE3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = v.FileWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "FileWcc.Before")
+func (v *WRITE3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
 	}
-	if b, err = v.FileWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "FileWcc.After")
+	if b, err = v.FileWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "FileWcc")
 	}
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, "Count:4 Committed:4 Verf:8"); err != nil {
@@ -3432,15 +3966,32 @@ func (v *WRITE3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	_ = b[15] // spares the parts their bounds checks
 	v.Count = binary.BigEndian.Uint32(b[0:4])
-	v.Committed = StableHow(binary.BigEndian.Uint32(b[4:8]))
+	v.Committed.GetXDR((*[4]byte)(b[4:8]))
 	v.Verf = [8]byte(b[8:16])
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b[4:], s, &v.Committed); err != nil {
+		if b, err := v.Committed.ConsumeXDR(b[4:], s); err != nil {
 			return b, xdr.At(err, "Committed")
 		}
 	}
 	b = b[16:]
 	return b, nil
+}
+
+func (v *WRITE3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.FileWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.FileWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 16 {
+		return nil
+	}
+	v.Count = binary.BigEndian.Uint32(b[0:4])
+	v.Committed = StableHow(binary.BigEndian.Uint32(b[4:8]))
+	v.Verf = [8]byte(b[8:16])
+	b = b[16:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3483,7 +4034,7 @@ func (v *WRITE3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WRITE3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WRITE3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.FileWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "FileWcc.Before")
 	}
@@ -3556,15 +4107,21 @@ func (v *WRITE3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WRITE3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WRITE3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -3577,14 +4134,35 @@ func (v *WRITE3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		v.Resok = WRITE3resok{}
-		if b, err = v.Resfail.FileWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.FileWcc.Before")
-		}
-		if b, err = v.Resfail.FileWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.FileWcc.After")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *WRITE3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = WRITE3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = WRITE3resok{}
+		if b = v.Resfail.FileWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resfail.FileWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3654,7 +4232,7 @@ func (v *Createmode3) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Createmode3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Createmode3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -3734,15 +4312,21 @@ func (v *Createhow3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Createhow3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Createhow3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Mode:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Mode = Createmode3(binary.BigEndian.Uint32(b[0:4]))
+	v.Mode.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Mode); err != nil {
+		if b, err := v.Mode.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Mode")
 		}
 	}
@@ -3766,6 +4350,31 @@ func (v *Createhow3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Mode)), "Mode")
 	}
 	return b, nil
+}
+
+func (v *Createhow3) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Mode = Createmode3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Mode {
+	case UNCHECKED, GUARDED:
+		v.Verf = [NFS3_CREATEVERFSIZE]byte{}
+		if b = v.ObjAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case EXCLUSIVE:
+		v.ObjAttributes = Sattr3{}
+		if len(b) < 8 {
+			return nil
+		}
+		v.Verf = [8]byte(b[0:8])
+		b = b[8:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3812,18 +4421,29 @@ func (v *CREATE3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATE3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "Where.Dir.Data")
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
 	}
-	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Where.Name")
+	if b, err = v.Where.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Where")
 	}
 	if b, err = v.How.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "How")
 	}
 	return b, nil
+}
+
+func (v *CREATE3args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE)
+	b = specialized.TakeString(b, s, &v.Where.Name, xdr.Unbounded)
+	if b = v.How.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3876,20 +4496,39 @@ func (v *CREATE3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATE3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATE3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.Obj.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Obj")
 	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
-	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "DirWcc.Before")
-	}
-	if b, err = v.DirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "DirWcc.After")
+	if b, err = v.DirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "DirWcc")
 	}
 	return b, nil
+}
+
+func (v *CREATE3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.Obj.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.ObjAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.DirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.DirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3932,7 +4571,7 @@ func (v *CREATE3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATE3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATE3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirWcc.Before")
 	}
@@ -4005,15 +4644,21 @@ func (v *CREATE3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATE3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATE3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -4026,14 +4671,35 @@ func (v *CREATE3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		v.Resok = CREATE3resok{}
-		if b, err = v.Resfail.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.Before")
-		}
-		if b, err = v.Resfail.DirWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.After")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *CREATE3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = CREATE3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = CREATE3resok{}
+		if b = v.Resfail.DirWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resfail.DirWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4082,18 +4748,29 @@ func (v *MKDIR3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MKDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MKDIR3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "Where.Dir.Data")
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
 	}
-	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Where.Name")
+	if b, err = v.Where.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Where")
 	}
 	if b, err = v.Attributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Attributes")
 	}
 	return b, nil
+}
+
+func (v *MKDIR3args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE)
+	b = specialized.TakeString(b, s, &v.Where.Name, xdr.Unbounded)
+	if b = v.Attributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4146,20 +4823,39 @@ func (v *MKDIR3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MKDIR3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MKDIR3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.Obj.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Obj")
 	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
-	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "DirWcc.Before")
-	}
-	if b, err = v.DirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "DirWcc.After")
+	if b, err = v.DirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "DirWcc")
 	}
 	return b, nil
+}
+
+func (v *MKDIR3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.Obj.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.ObjAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.DirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.DirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4202,7 +4898,7 @@ func (v *MKDIR3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MKDIR3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MKDIR3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirWcc.Before")
 	}
@@ -4275,15 +4971,21 @@ func (v *MKDIR3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MKDIR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MKDIR3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -4296,14 +4998,35 @@ func (v *MKDIR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		v.Resok = MKDIR3resok{}
-		if b, err = v.Resfail.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.Before")
-		}
-		if b, err = v.Resfail.DirWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.After")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *MKDIR3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = MKDIR3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = MKDIR3resok{}
+		if b = v.Resfail.DirWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resfail.DirWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4349,7 +5072,7 @@ func (v *Symlinkdata3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Symlinkdata3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Symlinkdata3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.SymlinkAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SymlinkAttributes")
 	}
@@ -4406,21 +5129,30 @@ func (v *SYMLINK3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SYMLINK3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SYMLINK3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "Where.Dir.Data")
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
 	}
-	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Where.Name")
+	if b, err = v.Where.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Where")
 	}
-	if b, err = v.Symlink.SymlinkAttributes.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "Symlink.SymlinkAttributes")
-	}
-	if b, err = specialized.ConsumeString(b, s, &v.Symlink.SymlinkData, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Symlink.SymlinkData")
+	if b, err = v.Symlink.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Symlink")
 	}
 	return b, nil
+}
+
+func (v *SYMLINK3args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE)
+	b = specialized.TakeString(b, s, &v.Where.Name, xdr.Unbounded)
+	if b = v.Symlink.SymlinkAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	b = specialized.TakeString(b, s, &v.Symlink.SymlinkData, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4473,20 +5205,39 @@ func (v *SYMLINK3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SYMLINK3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SYMLINK3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.Obj.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Obj")
 	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
-	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "DirWcc.Before")
-	}
-	if b, err = v.DirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "DirWcc.After")
+	if b, err = v.DirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "DirWcc")
 	}
 	return b, nil
+}
+
+func (v *SYMLINK3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.Obj.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.ObjAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.DirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.DirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4529,7 +5280,7 @@ func (v *SYMLINK3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SYMLINK3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SYMLINK3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirWcc.Before")
 	}
@@ -4602,15 +5353,21 @@ func (v *SYMLINK3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SYMLINK3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SYMLINK3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -4623,14 +5380,35 @@ func (v *SYMLINK3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		v.Resok = SYMLINK3resok{}
-		if b, err = v.Resfail.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.Before")
-		}
-		if b, err = v.Resfail.DirWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.After")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *SYMLINK3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = SYMLINK3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = SYMLINK3resok{}
+		if b = v.Resfail.DirWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resfail.DirWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4677,7 +5455,7 @@ func (v *Devicedata3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Devicedata3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Devicedata3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DevAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DevAttributes")
 	}
@@ -4761,15 +5539,21 @@ func (v *Mknoddata3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Mknoddata3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Mknoddata3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Type:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Type = Ftype3(binary.BigEndian.Uint32(b[0:4]))
+	v.Type.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Type); err != nil {
+		if b, err := v.Type.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Type")
 		}
 	}
@@ -4777,27 +5561,49 @@ func (v *Mknoddata3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Type {
 	case NF3CHR, NF3BLK:
 		v.PipeAttributes = Sattr3{}
-		if b, err = v.Device.DevAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Device.DevAttributes")
+		if b, err = v.Device.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Device")
 		}
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Device.Spec.Specdata1:4 Device.Spec.Specdata2:4"); err != nil {
-				return b, err
-			}
-		}
-		_ = b[7] // spares the parts their bounds checks
-		v.Device.Spec.Specdata1 = binary.BigEndian.Uint32(b[0:4])
-		v.Device.Spec.Specdata2 = binary.BigEndian.Uint32(b[4:8])
-		b = b[8:]
 	case NF3SOCK, NF3FIFO:
 		v.Device = Devicedata3{}
 		if b, err = v.PipeAttributes.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "PipeAttributes")
 		}
 	default:
-		v.Device, v.PipeAttributes = Devicedata3{}, Sattr3{}
+		v.Device = Devicedata3{}
+		v.PipeAttributes = Sattr3{}
 	}
 	return b, nil
+}
+
+func (v *Mknoddata3) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Type = Ftype3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Type {
+	case NF3CHR, NF3BLK:
+		v.PipeAttributes = Sattr3{}
+		if b = v.Device.DevAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		v.Device.Spec.Specdata1 = binary.BigEndian.Uint32(b[0:4])
+		v.Device.Spec.Specdata2 = binary.BigEndian.Uint32(b[4:8])
+		b = b[8:]
+	case NF3SOCK, NF3FIFO:
+		v.Device = Devicedata3{}
+		if b = v.PipeAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Device = Devicedata3{}
+		v.PipeAttributes = Sattr3{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4844,18 +5650,29 @@ func (v *MKNOD3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MKNOD3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MKNOD3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "Where.Dir.Data")
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
 	}
-	if b, err = specialized.ConsumeString(b, s, &v.Where.Name, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Where.Name")
+	if b, err = v.Where.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Where")
 	}
 	if b, err = v.What.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "What")
 	}
 	return b, nil
+}
+
+func (v *MKNOD3args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.Where.Dir.Data, NFS3_FHSIZE)
+	b = specialized.TakeString(b, s, &v.Where.Name, xdr.Unbounded)
+	if b = v.What.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4908,20 +5725,39 @@ func (v *MKNOD3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MKNOD3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MKNOD3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.Obj.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Obj")
 	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
-	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "DirWcc.Before")
-	}
-	if b, err = v.DirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "DirWcc.After")
+	if b, err = v.DirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "DirWcc")
 	}
 	return b, nil
+}
+
+func (v *MKNOD3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.Obj.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.ObjAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.DirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.DirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4964,7 +5800,7 @@ func (v *MKNOD3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MKNOD3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MKNOD3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirWcc.Before")
 	}
@@ -5037,15 +5873,21 @@ func (v *MKNOD3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MKNOD3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MKNOD3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -5058,14 +5900,35 @@ func (v *MKNOD3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		v.Resok = MKNOD3resok{}
-		if b, err = v.Resfail.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.Before")
-		}
-		if b, err = v.Resfail.DirWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.After")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *MKNOD3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = MKNOD3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = MKNOD3resok{}
+		if b = v.Resfail.DirWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resfail.DirWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5108,7 +5971,7 @@ func (v *REMOVE3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *REMOVE3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *REMOVE3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Dir.Data")
@@ -5159,7 +6022,7 @@ func (v *REMOVE3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *REMOVE3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *REMOVE3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirWcc.Before")
 	}
@@ -5209,7 +6072,7 @@ func (v *REMOVE3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *REMOVE3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *REMOVE3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirWcc.Before")
 	}
@@ -5285,15 +6148,21 @@ func (v *REMOVE3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *REMOVE3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *REMOVE3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -5301,22 +6170,43 @@ func (v *REMOVE3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS3_OK:
 		v.Resfail = REMOVE3resfail{}
-		if b, err = v.Resok.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.DirWcc.Before")
-		}
-		if b, err = v.Resok.DirWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.DirWcc.After")
+		if b, err = v.Resok.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok")
 		}
 	default:
 		v.Resok = REMOVE3resok{}
-		if b, err = v.Resfail.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.Before")
-		}
-		if b, err = v.Resfail.DirWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.After")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *REMOVE3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = REMOVE3resfail{}
+		if b = v.Resok.DirWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resok.DirWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = REMOVE3resok{}
+		if b = v.Resfail.DirWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resfail.DirWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5359,7 +6249,7 @@ func (v *RMDIR3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RMDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RMDIR3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Dir.Data")
@@ -5410,7 +6300,7 @@ func (v *RMDIR3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RMDIR3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RMDIR3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirWcc.Before")
 	}
@@ -5460,7 +6350,7 @@ func (v *RMDIR3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RMDIR3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RMDIR3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirWcc.Before")
 	}
@@ -5536,15 +6426,21 @@ func (v *RMDIR3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RMDIR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RMDIR3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -5552,22 +6448,43 @@ func (v *RMDIR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS3_OK:
 		v.Resfail = RMDIR3resfail{}
-		if b, err = v.Resok.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.DirWcc.Before")
-		}
-		if b, err = v.Resok.DirWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.DirWcc.After")
+		if b, err = v.Resok.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok")
 		}
 	default:
 		v.Resok = RMDIR3resok{}
-		if b, err = v.Resfail.DirWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.Before")
-		}
-		if b, err = v.Resfail.DirWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirWcc.After")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *RMDIR3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = RMDIR3resfail{}
+		if b = v.Resok.DirWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resok.DirWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = RMDIR3resok{}
+		if b = v.Resfail.DirWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resfail.DirWcc.After.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5617,21 +6534,28 @@ func (v *RENAME3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RENAME3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RENAME3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.From.Dir.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "From.Dir.Data")
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
 	}
-	if b, err = specialized.ConsumeString(b, s, &v.From.Name, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "From.Name")
+	if b, err = v.From.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "From")
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.To.Dir.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "To.Dir.Data")
-	}
-	if b, err = specialized.ConsumeString(b, s, &v.To.Name, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "To.Name")
+	if b, err = v.To.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "To")
 	}
 	return b, nil
+}
+
+func (v *RENAME3args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.From.Dir.Data, NFS3_FHSIZE)
+	b = specialized.TakeString(b, s, &v.From.Name, xdr.Unbounded)
+	b = specialized.TakeOpaque(b, s, &v.To.Dir.Data, NFS3_FHSIZE)
+	b = specialized.TakeString(b, s, &v.To.Name, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5683,20 +6607,36 @@ func (v *RENAME3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RENAME3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = v.FromdirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "FromdirWcc.Before")
+func (v *RENAME3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
 	}
-	if b, err = v.FromdirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "FromdirWcc.After")
+	if b, err = v.FromdirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "FromdirWcc")
 	}
-	if b, err = v.TodirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "TodirWcc.Before")
-	}
-	if b, err = v.TodirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "TodirWcc.After")
+	if b, err = v.TodirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "TodirWcc")
 	}
 	return b, nil
+}
+
+func (v *RENAME3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.FromdirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.FromdirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.TodirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.TodirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5748,20 +6688,36 @@ func (v *RENAME3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RENAME3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = v.FromdirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "FromdirWcc.Before")
+func (v *RENAME3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
 	}
-	if b, err = v.FromdirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "FromdirWcc.After")
+	if b, err = v.FromdirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "FromdirWcc")
 	}
-	if b, err = v.TodirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "TodirWcc.Before")
-	}
-	if b, err = v.TodirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "TodirWcc.After")
+	if b, err = v.TodirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "TodirWcc")
 	}
 	return b, nil
+}
+
+func (v *RENAME3resfail) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.FromdirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.FromdirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.TodirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.TodirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5824,15 +6780,21 @@ func (v *RENAME3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RENAME3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RENAME3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -5850,6 +6812,27 @@ func (v *RENAME3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	return b, nil
+}
+
+func (v *RENAME3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = RENAME3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = RENAME3resok{}
+		if b = v.Resfail.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5896,18 +6879,27 @@ func (v *LINK3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LINK3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LINK3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "File.Data")
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Link.Dir.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "Link.Dir.Data")
+	if b, err = v.File.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "File")
 	}
-	if b, err = specialized.ConsumeString(b, s, &v.Link.Name, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Link.Name")
+	if b, err = v.Link.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Link")
 	}
 	return b, nil
+}
+
+func (v *LINK3args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.File.Data, NFS3_FHSIZE)
+	b = specialized.TakeOpaque(b, s, &v.Link.Dir.Data, NFS3_FHSIZE)
+	b = specialized.TakeString(b, s, &v.Link.Name, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5956,17 +6948,33 @@ func (v *LINK3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LINK3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LINK3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.FileAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "FileAttributes")
 	}
-	if b, err = v.LinkdirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "LinkdirWcc.Before")
-	}
-	if b, err = v.LinkdirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "LinkdirWcc.After")
+	if b, err = v.LinkdirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "LinkdirWcc")
 	}
 	return b, nil
+}
+
+func (v *LINK3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.FileAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.LinkdirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.LinkdirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6015,17 +7023,33 @@ func (v *LINK3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LINK3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LINK3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.FileAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "FileAttributes")
 	}
-	if b, err = v.LinkdirWcc.Before.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "LinkdirWcc.Before")
-	}
-	if b, err = v.LinkdirWcc.After.ConsumeXDR(b, s); err != nil {
-		return b, xdr.At(err, "LinkdirWcc.After")
+	if b, err = v.LinkdirWcc.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "LinkdirWcc")
 	}
 	return b, nil
+}
+
+func (v *LINK3resfail) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.FileAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.LinkdirWcc.Before.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.LinkdirWcc.After.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6088,15 +7112,21 @@ func (v *LINK3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LINK3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LINK3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -6114,6 +7144,27 @@ func (v *LINK3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	}
 	return b, nil
+}
+
+func (v *LINK3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = LINK3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = LINK3resok{}
+		if b = v.Resfail.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6165,7 +7216,7 @@ func (v *Entry3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Entry3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Entry3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Fileid:8"); err != nil {
 			return b, err
@@ -6251,8 +7302,13 @@ func (v *Dirlist3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Dirlist3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Dirlist3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 20); err != nil {
 			return b, xdr.At(err, "Entries[]", i)
@@ -6261,23 +7317,9 @@ func (v *Dirlist3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &v.Entries[i]
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Entries[].Fileid:8", i); err != nil {
-				return b, err
-			}
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Entries[]", i)
 		}
-		e.Fileid = binary.BigEndian.Uint64(b[0:8])
-		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Entries[].Name", i)
-		}
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Entries[].Cookie:8", i); err != nil {
-				return b, err
-			}
-		}
-		e.Cookie = binary.BigEndian.Uint64(b[0:8])
-		b = b[8:]
 	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Eof:4"); err != nil {
@@ -6292,6 +7334,36 @@ func (v *Dirlist3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	b = b[4:]
 	return b, nil
+}
+
+func (v *Dirlist3) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 20); err != nil {
+			return nil
+		}
+		if i == len(v.Entries) {
+			break
+		}
+		e := &v.Entries[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.Fileid = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+		b = specialized.TakeString(b, s, &e.Name, xdr.Unbounded)
+		if len(b) < 8 {
+			return nil
+		}
+		e.Cookie = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.Eof = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6341,7 +7413,7 @@ func (v *READDIR3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIR3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIR3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Dir.Data")
 	}
@@ -6407,7 +7479,7 @@ func (v *READDIR3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIR3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIR3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.DirAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirAttributes")
@@ -6462,7 +7534,7 @@ func (v *READDIR3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIR3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIR3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirAttributes")
 	}
@@ -6537,16 +7609,21 @@ func (v *READDIR3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIR3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -6554,26 +7631,45 @@ func (v *READDIR3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS3_OK:
 		v.Resfail = READDIR3resfail{}
-		if b, err = v.Resok.DirAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.DirAttributes")
-		}
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Resok.Cookieverf:8"); err != nil {
-				return b, err
-			}
-		}
-		v.Resok.Cookieverf = [8]byte(b[0:8])
-		b = b[8:]
-		if b, err = v.Resok.Reply.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.Reply")
+		if b, err = v.Resok.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok")
 		}
 	default:
 		v.Resok = READDIR3resok{}
-		if b, err = v.Resfail.DirAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirAttributes")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *READDIR3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = READDIR3resfail{}
+		if b = v.Resok.DirAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		v.Resok.Cookieverf = [8]byte(b[0:8])
+		b = b[8:]
+		if b = v.Resok.Reply.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = READDIR3resok{}
+		if b = v.Resfail.DirAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6636,8 +7732,13 @@ func (v *Entryplus3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Entryplus3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Entryplus3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Fileid:8"); err != nil {
 			return b, err
@@ -6662,6 +7763,27 @@ func (v *Entryplus3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "NameHandle")
 	}
 	return b, nil
+}
+
+func (v *Entryplus3) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 8 {
+		return nil
+	}
+	v.Fileid = binary.BigEndian.Uint64(b[0:8])
+	b = b[8:]
+	b = specialized.TakeString(b, s, &v.Name, xdr.Unbounded)
+	if len(b) < 8 {
+		return nil
+	}
+	v.Cookie = binary.BigEndian.Uint64(b[0:8])
+	b = b[8:]
+	if b = v.NameAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.NameHandle.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6747,8 +7869,13 @@ func (v *Dirlistplus3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Dirlistplus3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Dirlistplus3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 28); err != nil {
 			return b, xdr.At(err, "Entries[]", i)
@@ -6757,64 +7884,8 @@ func (v *Dirlistplus3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 			break
 		}
 		e := &v.Entries[i]
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Entries[].Fileid:8", i); err != nil {
-				return b, err
-			}
-		}
-		e.Fileid = binary.BigEndian.Uint64(b[0:8])
-		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Entries[].Name", i)
-		}
-		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "Entries[].Cookie:8 Entries[].NameAttributes.AttributesFollow:4", i); err != nil {
-				return b, err
-			}
-		}
-		_ = b[11] // spares the parts their bounds checks
-		e.Cookie = binary.BigEndian.Uint64(b[0:8])
-		e.NameAttributes.AttributesFollow = binary.BigEndian.Uint32(b[8:12]) != 0
-		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b[8:], s, &e.NameAttributes.AttributesFollow); err != nil {
-				return b, xdr.At(err, "Entries[].NameAttributes.AttributesFollow", i)
-			}
-		}
-		b = b[12:]
-		if e.NameAttributes.AttributesFollow {
-			if len(b) < 84 {
-				if b, err = specialized.Need(b, s, 84, "Entries[].NameAttributes.Attributes{ "+fieldsOfFattr3+" }", i); err != nil {
-					return b, err
-				}
-			}
-			e.NameAttributes.Attributes.GetXDR((*[84]byte)(b[0:84]))
-			if s.Strict() {
-				if b, err := e.NameAttributes.Attributes.ConsumeXDR(b, s); err != nil {
-					return b, xdr.At(err, "Entries[].NameAttributes.Attributes", i)
-				}
-			}
-			b = b[84:]
-		} else {
-			e.NameAttributes.Attributes = Fattr3{}
-		}
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Entries[].NameHandle.HandleFollows:4", i); err != nil {
-				return b, err
-			}
-		}
-		e.NameHandle.HandleFollows = binary.BigEndian.Uint32(b[0:4]) != 0
-		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &e.NameHandle.HandleFollows); err != nil {
-				return b, xdr.At(err, "Entries[].NameHandle.HandleFollows", i)
-			}
-		}
-		b = b[4:]
-		if e.NameHandle.HandleFollows {
-			if b, err = specialized.ConsumeOpaque(b, s, &e.NameHandle.Handle.Data, NFS3_FHSIZE); err != nil {
-				return b, xdr.At(err, "Entries[].NameHandle.Handle.Data", i)
-			}
-		} else {
-			e.NameHandle.Handle = NfsFh3{}
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Entries[]", i)
 		}
 	}
 	if len(b) < 4 {
@@ -6830,6 +7901,56 @@ func (v *Dirlistplus3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 	}
 	b = b[4:]
 	return b, nil
+}
+
+func (v *Dirlistplus3) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 28); err != nil {
+			return nil
+		}
+		if i == len(v.Entries) {
+			break
+		}
+		e := &v.Entries[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.Fileid = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+		b = specialized.TakeString(b, s, &e.Name, xdr.Unbounded)
+		if len(b) < 12 {
+			return nil
+		}
+		e.Cookie = binary.BigEndian.Uint64(b[0:8])
+		e.NameAttributes.AttributesFollow = binary.BigEndian.Uint32(b[8:12]) != 0
+		b = b[12:]
+		if e.NameAttributes.AttributesFollow {
+			if len(b) < 84 {
+				return nil
+			}
+			e.NameAttributes.Attributes.GetXDR((*[84]byte)(b[0:84]))
+			b = b[84:]
+		} else {
+			e.NameAttributes.Attributes = Fattr3{}
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		e.NameHandle.HandleFollows = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+		if e.NameHandle.HandleFollows {
+			b = specialized.TakeOpaque(b, s, &e.NameHandle.Handle.Data, NFS3_FHSIZE)
+		} else {
+			e.NameHandle.Handle = NfsFh3{}
+		}
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.Eof = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6881,9 +8002,15 @@ func (v *READDIRPLUS3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIRPLUS3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE); err != nil {
-		return b, xdr.At(err, "Dir.Data")
+func (v *READDIRPLUS3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if b, err = v.Dir.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Dir")
 	}
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, "Cookie:8 Cookieverf:8 Dircount:4 Maxcount:4"); err != nil {
@@ -6897,6 +8024,19 @@ func (v *READDIRPLUS3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 	v.Maxcount = binary.BigEndian.Uint32(b[20:24])
 	b = b[24:]
 	return b, nil
+}
+
+func (v *READDIRPLUS3args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.Dir.Data, NFS3_FHSIZE)
+	if len(b) < 24 {
+		return nil
+	}
+	v.Cookie = binary.BigEndian.Uint64(b[0:8])
+	v.Cookieverf = [8]byte(b[8:16])
+	v.Dircount = binary.BigEndian.Uint32(b[16:20])
+	v.Maxcount = binary.BigEndian.Uint32(b[20:24])
+	b = b[24:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6948,7 +8088,7 @@ func (v *READDIRPLUS3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIRPLUS3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIRPLUS3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.DirAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirAttributes")
@@ -7003,7 +8143,7 @@ func (v *READDIRPLUS3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIRPLUS3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIRPLUS3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.DirAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "DirAttributes")
 	}
@@ -7078,16 +8218,21 @@ func (v *READDIRPLUS3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIRPLUS3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIRPLUS3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -7095,26 +8240,45 @@ func (v *READDIRPLUS3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 	switch v.Status {
 	case NFS3_OK:
 		v.Resfail = READDIRPLUS3resfail{}
-		if b, err = v.Resok.DirAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.DirAttributes")
-		}
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Resok.Cookieverf:8"); err != nil {
-				return b, err
-			}
-		}
-		v.Resok.Cookieverf = [8]byte(b[0:8])
-		b = b[8:]
-		if b, err = v.Resok.Reply.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.Reply")
+		if b, err = v.Resok.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok")
 		}
 	default:
 		v.Resok = READDIRPLUS3resok{}
-		if b, err = v.Resfail.DirAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.DirAttributes")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *READDIRPLUS3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = READDIRPLUS3resfail{}
+		if b = v.Resok.DirAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		v.Resok.Cookieverf = [8]byte(b[0:8])
+		b = b[8:]
+		if b = v.Resok.Reply.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = READDIRPLUS3resok{}
+		if b = v.Resfail.DirAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7154,7 +8318,7 @@ func (v *FSSTAT3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FSSTAT3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FSSTAT3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Fsroot.Data")
 	}
@@ -7216,7 +8380,13 @@ func (v *FSSTAT3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FSSTAT3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FSSTAT3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
@@ -7235,6 +8405,24 @@ func (v *FSSTAT3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 	v.Invarsec = binary.BigEndian.Uint32(b[48:52])
 	b = b[52:]
 	return b, nil
+}
+
+func (v *FSSTAT3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.ObjAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 52 {
+		return nil
+	}
+	v.Tbytes = binary.BigEndian.Uint64(b[0:8])
+	v.Fbytes = binary.BigEndian.Uint64(b[8:16])
+	v.Abytes = binary.BigEndian.Uint64(b[16:24])
+	v.Tfiles = binary.BigEndian.Uint64(b[24:32])
+	v.Ffiles = binary.BigEndian.Uint64(b[32:40])
+	v.Afiles = binary.BigEndian.Uint64(b[40:48])
+	v.Invarsec = binary.BigEndian.Uint32(b[48:52])
+	b = b[52:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7274,7 +8462,7 @@ func (v *FSSTAT3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FSSTAT3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FSSTAT3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
@@ -7341,15 +8529,21 @@ func (v *FSSTAT3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FSSTAT3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FSSTAT3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -7362,11 +8556,32 @@ func (v *FSSTAT3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		v.Resok = FSSTAT3resok{}
-		if b, err = v.Resfail.ObjAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.ObjAttributes")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *FSSTAT3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = FSSTAT3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = FSSTAT3resok{}
+		if b = v.Resfail.ObjAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7414,7 +8629,7 @@ func (v *FSINFO3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FSINFO3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FSINFO3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Fsroot.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Fsroot.Data")
 	}
@@ -7483,12 +8698,18 @@ func (v *FSINFO3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FSINFO3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FSINFO3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
 	if len(b) < 48 {
-		if b, err = specialized.Need(b, s, 48, "Rtmax:4 Rtpref:4 Rtmult:4 Wtmax:4 Wtpref:4 Wtmult:4 Dtpref:4 Maxfilesize:8 TimeDelta.Seconds:4 TimeDelta.Nseconds:4 Properties:4"); err != nil {
+		if b, err = specialized.Need(b, s, 48, "Rtmax:4 Rtpref:4 Rtmult:4 Wtmax:4 Wtpref:4 Wtmult:4 Dtpref:4 Maxfilesize:8 TimeDelta{ "+fieldsOfNfstime3+" } Properties:4"); err != nil {
 			return b, err
 		}
 	}
@@ -7501,11 +8722,32 @@ func (v *FSINFO3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 	v.Wtmult = binary.BigEndian.Uint32(b[20:24])
 	v.Dtpref = binary.BigEndian.Uint32(b[24:28])
 	v.Maxfilesize = binary.BigEndian.Uint64(b[28:36])
+	v.TimeDelta.GetXDR((*[8]byte)(b[36:44]))
+	v.Properties = binary.BigEndian.Uint32(b[44:48])
+	b = b[48:]
+	return b, nil
+}
+
+func (v *FSINFO3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.ObjAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 48 {
+		return nil
+	}
+	v.Rtmax = binary.BigEndian.Uint32(b[0:4])
+	v.Rtpref = binary.BigEndian.Uint32(b[4:8])
+	v.Rtmult = binary.BigEndian.Uint32(b[8:12])
+	v.Wtmax = binary.BigEndian.Uint32(b[12:16])
+	v.Wtpref = binary.BigEndian.Uint32(b[16:20])
+	v.Wtmult = binary.BigEndian.Uint32(b[20:24])
+	v.Dtpref = binary.BigEndian.Uint32(b[24:28])
+	v.Maxfilesize = binary.BigEndian.Uint64(b[28:36])
 	v.TimeDelta.Seconds = binary.BigEndian.Uint32(b[36:40])
 	v.TimeDelta.Nseconds = binary.BigEndian.Uint32(b[40:44])
 	v.Properties = binary.BigEndian.Uint32(b[44:48])
 	b = b[48:]
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7545,7 +8787,7 @@ func (v *FSINFO3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FSINFO3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FSINFO3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
@@ -7612,15 +8854,21 @@ func (v *FSINFO3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FSINFO3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FSINFO3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -7633,11 +8881,32 @@ func (v *FSINFO3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 	default:
 		v.Resok = FSINFO3resok{}
-		if b, err = v.Resfail.ObjAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.ObjAttributes")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *FSINFO3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = FSINFO3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = FSINFO3resok{}
+		if b = v.Resfail.ObjAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7677,7 +8946,7 @@ func (v *PATHCONF3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PATHCONF3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PATHCONF3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Object.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object.Data")
 	}
@@ -7737,7 +9006,13 @@ func (v *PATHCONF3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PATHCONF3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PATHCONF3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
@@ -7769,6 +9044,23 @@ func (v *PATHCONF3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 	}
 	b = b[24:]
 	return b, nil
+}
+
+func (v *PATHCONF3resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.ObjAttributes.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 24 {
+		return nil
+	}
+	v.Linkmax = binary.BigEndian.Uint32(b[0:4])
+	v.NameMax = binary.BigEndian.Uint32(b[4:8])
+	v.NoTrunc = binary.BigEndian.Uint32(b[8:12]) != 0
+	v.ChownRestricted = binary.BigEndian.Uint32(b[12:16]) != 0
+	v.CaseInsensitive = binary.BigEndian.Uint32(b[16:20]) != 0
+	v.CasePreserving = binary.BigEndian.Uint32(b[20:24]) != 0
+	b = b[24:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7808,7 +9100,7 @@ func (v *PATHCONF3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PATHCONF3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PATHCONF3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "ObjAttributes")
 	}
@@ -7875,15 +9167,21 @@ func (v *PATHCONF3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PATHCONF3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PATHCONF3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -7896,11 +9194,32 @@ func (v *PATHCONF3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		}
 	default:
 		v.Resok = PATHCONF3resok{}
-		if b, err = v.Resfail.ObjAttributes.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.ObjAttributes")
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
 		}
 	}
 	return b, nil
+}
+
+func (v *PATHCONF3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = PATHCONF3resfail{}
+		if b = v.Resok.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok = PATHCONF3resok{}
+		if b = v.Resfail.ObjAttributes.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7948,7 +9267,7 @@ func (v *COMMIT3args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *COMMIT3args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *COMMIT3args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, NFS3_FHSIZE); err != nil {
 		return b, xdr.At(err, "File.Data")
 	}
@@ -8010,7 +9329,7 @@ func (v *COMMIT3resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *COMMIT3resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *COMMIT3resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.FileWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "FileWcc.Before")
 	}
@@ -8067,7 +9386,7 @@ func (v *COMMIT3resfail) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *COMMIT3resfail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *COMMIT3resfail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.FileWcc.Before.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "FileWcc.Before")
 	}
@@ -8148,15 +9467,21 @@ func (v *COMMIT3res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *COMMIT3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *COMMIT3res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -8164,29 +9489,48 @@ func (v *COMMIT3res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS3_OK:
 		v.Resfail = COMMIT3resfail{}
-		if b, err = v.Resok.FileWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.FileWcc.Before")
+		if b, err = v.Resok.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok")
 		}
-		if b, err = v.Resok.FileWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok.FileWcc.After")
+	default:
+		v.Resok = COMMIT3resok{}
+		if b, err = v.Resfail.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resfail")
+		}
+	}
+	return b, nil
+}
+
+func (v *COMMIT3res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat3(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS3_OK:
+		v.Resfail = COMMIT3resfail{}
+		if b = v.Resok.FileWcc.Before.takeXDR(b, s); b == nil {
+			return nil
+		}
+		if b = v.Resok.FileWcc.After.takeXDR(b, s); b == nil {
+			return nil
 		}
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Resok.Verf:8"); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		v.Resok.Verf = [8]byte(b[0:8])
 		b = b[8:]
 	default:
 		v.Resok = COMMIT3resok{}
-		if b, err = v.Resfail.FileWcc.Before.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.FileWcc.Before")
+		if b = v.Resfail.FileWcc.Before.takeXDR(b, s); b == nil {
+			return nil
 		}
-		if b, err = v.Resfail.FileWcc.After.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resfail.FileWcc.After")
+		if b = v.Resfail.FileWcc.After.takeXDR(b, s); b == nil {
+			return nil
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.

@@ -412,7 +412,7 @@ func (v *Nfsstat4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Nfsstat4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Nfsstat4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -514,7 +514,7 @@ func (v *NfsFtype4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsFtype4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsFtype4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -565,7 +565,7 @@ func (v *Bitmap4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Bitmap4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Bitmap4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
 	}
@@ -607,7 +607,7 @@ func (v *NfsFh4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsFh4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsFh4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), NFS4_FHSIZE); err != nil {
 		return b, err
 	}
@@ -652,7 +652,7 @@ func (v *Verifier4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Verifier4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Verifier4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, ":8"); err != nil {
 			return b, err
@@ -701,7 +701,7 @@ func (v *Sessionid4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Sessionid4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Sessionid4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, ":16"); err != nil {
 			return b, err
@@ -747,7 +747,7 @@ func (v *SecOid4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SecOid4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SecOid4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -796,18 +796,26 @@ func (v *Nfstime4) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Nfstime4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 12 {
+		rest, err = specialized.Rarely((*Nfstime4).checkXDR, v, b, s)
+		return
+	}
+	v.Seconds = int64(binary.BigEndian.Uint64(b[0:8]))
+	v.Nseconds = binary.BigEndian.Uint32(b[8:12])
+	return b[12:], nil
+}
+
 const fieldsOfNfstime4 = "Seconds:8 Nseconds:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Nfstime4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Nfstime4) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, fieldsOfNfstime4); err != nil {
 			return b, err
 		}
 	}
-	_ = b[11] // spares the parts their bounds checks
-	v.Seconds = int64(binary.BigEndian.Uint64(b[0:8]))
-	v.Nseconds = binary.BigEndian.Uint32(b[8:12])
+	v.GetXDR((*[12]byte)(b))
 	b = b[12:]
 	return b, nil
 }
@@ -854,18 +862,26 @@ func (v *Specdata4) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Specdata4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Specdata4).checkXDR, v, b, s)
+		return
+	}
+	v.Specdata1 = binary.BigEndian.Uint32(b[0:4])
+	v.Specdata2 = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfSpecdata4 = "Specdata1:4 Specdata2:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Specdata4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Specdata4) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfSpecdata4); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Specdata1 = binary.BigEndian.Uint32(b[0:4])
-	v.Specdata2 = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -912,18 +928,26 @@ func (v *Fsid4) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Fsid4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*Fsid4).checkXDR, v, b, s)
+		return
+	}
+	v.Major = binary.BigEndian.Uint64(b[0:8])
+	v.Minor = binary.BigEndian.Uint64(b[8:16])
+	return b[16:], nil
+}
+
 const fieldsOfFsid4 = "Major:8 Minor:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Fsid4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Fsid4) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfFsid4); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.Major = binary.BigEndian.Uint64(b[0:8])
-	v.Minor = binary.BigEndian.Uint64(b[8:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -973,19 +997,27 @@ func (v *ChangeInfo4) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *ChangeInfo4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 20 || s.Strict() {
+		rest, err = specialized.Rarely((*ChangeInfo4).checkXDR, v, b, s)
+		return
+	}
+	v.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
+	v.Before = binary.BigEndian.Uint64(b[4:12])
+	v.After = binary.BigEndian.Uint64(b[12:20])
+	return b[20:], nil
+}
+
 const fieldsOfChangeInfo4 = "Atomic:4 Before:8 After:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ChangeInfo4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ChangeInfo4) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 20 {
 		if b, err = specialized.Need(b, s, 20, fieldsOfChangeInfo4); err != nil {
 			return b, err
 		}
 	}
-	_ = b[19] // spares the parts their bounds checks
-	v.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
-	v.Before = binary.BigEndian.Uint64(b[4:12])
-	v.After = binary.BigEndian.Uint64(b[12:20])
+	v.GetXDR((*[20]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.Atomic); err != nil {
 			return b, xdr.At(err, "Atomic")
@@ -1038,7 +1070,7 @@ func (v *Netaddr4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Netaddr4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Netaddr4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, &v.NaRNetid, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "NaRNetid")
@@ -1091,18 +1123,26 @@ func (v *Stateid4) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Stateid4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*Stateid4).checkXDR, v, b, s)
+		return
+	}
+	v.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.Other = [12]byte(b[4:16])
+	return b[16:], nil
+}
+
 const fieldsOfStateid4 = "Seqid:4 Other:12"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Stateid4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Stateid4) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfStateid4); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.Other = [12]byte(b[4:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -1150,7 +1190,7 @@ func (v *StateOwner4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StateOwner4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StateOwner4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Clientid:8"); err != nil {
 			return b, err
@@ -1289,7 +1329,7 @@ func (v *Fattr4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Fattr4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Fattr4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeArray(b, s, &v.Attrmask, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Attrmask")
@@ -1364,7 +1404,7 @@ func (v *TimeHow4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TimeHow4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TimeHow4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -1438,15 +1478,21 @@ func (v *Settime4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Settime4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Settime4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SetIt:4"); err != nil {
 			return b, err
 		}
 	}
-	v.SetIt = TimeHow4(binary.BigEndian.Uint32(b[0:4]))
+	v.SetIt.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.SetIt); err != nil {
+		if b, err := v.SetIt.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SetIt")
 		}
 	}
@@ -1454,18 +1500,36 @@ func (v *Settime4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.SetIt {
 	case SET_TO_CLIENT_TIME4:
 		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "Time.Seconds:8 Time.Nseconds:4"); err != nil {
+			if b, err = specialized.Need(b, s, 12, "Time{ "+fieldsOfNfstime4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[11] // spares the parts their bounds checks
+		v.Time.GetXDR((*[12]byte)(b[0:12]))
+		b = b[12:]
+	default:
+		v.Time = Nfstime4{}
+	}
+	return b, nil
+}
+
+func (v *Settime4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SetIt = TimeHow4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.SetIt {
+	case SET_TO_CLIENT_TIME4:
+		if len(b) < 12 {
+			return nil
+		}
 		v.Time.Seconds = int64(binary.BigEndian.Uint64(b[0:8]))
 		v.Time.Nseconds = binary.BigEndian.Uint32(b[8:12])
 		b = b[12:]
 	default:
 		v.Time = Nfstime4{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1515,7 +1579,7 @@ func (v *Nfsace4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Nfsace4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Nfsace4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, "Type:4 Flag:4 AccessMask:4"); err != nil {
 			return b, err
@@ -1581,16 +1645,25 @@ func (v *ACCESS4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *ACCESS4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 {
+		rest, err = specialized.Rarely((*ACCESS4args).checkXDR, v, b, s)
+		return
+	}
+	v.Access = binary.BigEndian.Uint32(b[0:4])
+	return b[4:], nil
+}
+
 const fieldsOfACCESS4args = "Access:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ACCESS4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ACCESS4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfACCESS4args); err != nil {
 			return b, err
 		}
 	}
-	v.Access = binary.BigEndian.Uint32(b[0:4])
+	v.GetXDR((*[4]byte)(b))
 	b = b[4:]
 	return b, nil
 }
@@ -1637,18 +1710,26 @@ func (v *ACCESS4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *ACCESS4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*ACCESS4resok).checkXDR, v, b, s)
+		return
+	}
+	v.Supported = binary.BigEndian.Uint32(b[0:4])
+	v.Access = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfACCESS4resok = "Supported:4 Access:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ACCESS4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ACCESS4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfACCESS4resok); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Supported = binary.BigEndian.Uint32(b[0:4])
-	v.Access = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -1711,15 +1792,21 @@ func (v *ACCESS4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ACCESS4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ACCESS4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -1727,18 +1814,36 @@ func (v *ACCESS4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS4_OK:
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Resok4.Supported:4 Resok4.Access:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Resok4{ "+fieldsOfACCESS4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
+		v.Resok4.GetXDR((*[8]byte)(b[0:8]))
+		b = b[8:]
+	default:
+		v.Resok4 = ACCESS4resok{}
+	}
+	return b, nil
+}
+
+func (v *ACCESS4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 8 {
+			return nil
+		}
 		v.Resok4.Supported = binary.BigEndian.Uint32(b[0:4])
 		v.Resok4.Access = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
 	default:
 		v.Resok4 = ACCESS4resok{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1778,7 +1883,7 @@ func (v *PUTFH4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PUTFH4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PUTFH4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Object), NFS4_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object")
 	}
@@ -1824,16 +1929,25 @@ func (v *PUTFH4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *PUTFH4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*PUTFH4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfPUTFH4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PUTFH4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PUTFH4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfPUTFH4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -1882,16 +1996,25 @@ func (v *PUTPUBFH4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *PUTPUBFH4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*PUTPUBFH4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfPUTPUBFH4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PUTPUBFH4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PUTPUBFH4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfPUTPUBFH4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -1940,16 +2063,25 @@ func (v *PUTROOTFH4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *PUTROOTFH4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*PUTROOTFH4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfPUTROOTFH4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PUTROOTFH4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PUTROOTFH4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfPUTROOTFH4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -1996,7 +2128,7 @@ func (v *GETFH4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETFH4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETFH4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Object), NFS4_FHSIZE); err != nil {
 		return b, xdr.At(err, "Object")
 	}
@@ -2058,28 +2190,49 @@ func (v *GETFH4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETFH4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETFH4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
 	b = b[4:]
 	switch v.Status {
 	case NFS4_OK:
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Resok4.Object), NFS4_FHSIZE); err != nil {
-			return b, xdr.At(err, "Resok4.Object")
+		if b, err = v.Resok4.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok4")
 		}
 	default:
 		v.Resok4 = GETFH4resok{}
 	}
 	return b, nil
+}
+
+func (v *GETFH4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.Resok4.Object), NFS4_FHSIZE)
+	default:
+		v.Resok4 = GETFH4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2121,16 +2274,25 @@ func (v *SAVEFH4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *SAVEFH4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*SAVEFH4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfSAVEFH4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SAVEFH4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SAVEFH4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfSAVEFH4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -2179,16 +2341,25 @@ func (v *RESTOREFH4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *RESTOREFH4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*RESTOREFH4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfRESTOREFH4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RESTOREFH4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RESTOREFH4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfRESTOREFH4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -2235,7 +2406,7 @@ func (v *LOOKUP4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOOKUP4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOOKUP4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Objname, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Objname")
 	}
@@ -2281,16 +2452,25 @@ func (v *LOOKUP4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *LOOKUP4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*LOOKUP4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfLOOKUP4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOOKUP4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOOKUP4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfLOOKUP4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -2339,16 +2519,25 @@ func (v *LOOKUPP4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *LOOKUPP4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*LOOKUPP4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfLOOKUPP4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOOKUPP4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOOKUPP4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfLOOKUPP4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -2398,16 +2587,25 @@ func (v *OPENATTR4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *OPENATTR4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*OPENATTR4args).checkXDR, v, b, s)
+		return
+	}
+	v.Createdir = binary.BigEndian.Uint32(b[0:4]) != 0
+	return b[4:], nil
+}
+
 const fieldsOfOPENATTR4args = "Createdir:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPENATTR4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPENATTR4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfOPENATTR4args); err != nil {
 			return b, err
 		}
 	}
-	v.Createdir = binary.BigEndian.Uint32(b[0:4]) != 0
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.Createdir); err != nil {
 			return b, xdr.At(err, "Createdir")
@@ -2456,16 +2654,25 @@ func (v *OPENATTR4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *OPENATTR4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*OPENATTR4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfOPENATTR4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPENATTR4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPENATTR4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfOPENATTR4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -2512,7 +2719,7 @@ func (v *GETATTR4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETATTR4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETATTR4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, &v.AttrRequest, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "AttrRequest")
 	}
@@ -2559,7 +2766,7 @@ func (v *GETATTR4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETATTR4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETATTR4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeArray(b, s, &v.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "ObjAttributes.Attrmask")
@@ -2628,32 +2835,53 @@ func (v *GETATTR4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETATTR4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETATTR4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
 	b = b[4:]
 	switch v.Status {
 	case NFS4_OK:
-		if b, err = specialized.ConsumeArray(b, s, &v.Resok4.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Resok4.ObjAttributes.Attrmask")
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Resok4.ObjAttributes.AttrVals, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Resok4.ObjAttributes.AttrVals")
+		if b, err = v.Resok4.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok4")
 		}
 	default:
 		v.Resok4 = GETATTR4resok{}
 	}
 	return b, nil
+}
+
+func (v *GETATTR4res) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if b, err = specialized.ConsumeArray(b, s, &v.Resok4.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, &v.Resok4.ObjAttributes.AttrVals, xdr.Unbounded)
+	default:
+		v.Resok4 = GETATTR4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2703,24 +2931,39 @@ func (v *SETATTR4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETATTR4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETATTR4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 16 {
-		if b, err = specialized.Need(b, s, 16, "Stateid.Seqid:4 Stateid.Other:12"); err != nil {
+		if b, err = specialized.Need(b, s, 16, "Stateid{ "+fieldsOfStateid4+" }"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
+	v.Stateid.GetXDR((*[16]byte)(b[0:16]))
+	b = b[16:]
+	if b, err = v.ObjAttributes.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "ObjAttributes")
+	}
+	return b, nil
+}
+
+func (v *SETATTR4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 16 {
+		return nil
+	}
 	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
 	v.Stateid.Other = [12]byte(b[4:16])
 	b = b[16:]
 	if b, err = specialized.ConsumeArray(b, s, &v.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "ObjAttributes.Attrmask")
+		return nil
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.ObjAttributes.AttrVals, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "ObjAttributes.AttrVals")
-	}
-	return b, nil
+	b = specialized.TakeOpaque(b, s, &v.ObjAttributes.AttrVals, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2766,7 +3009,7 @@ func (v *SETATTR4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETATTR4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETATTR4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -2825,7 +3068,7 @@ func (v *VERIFY4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *VERIFY4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *VERIFY4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeArray(b, s, &v.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "ObjAttributes.Attrmask")
@@ -2875,16 +3118,25 @@ func (v *VERIFY4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *VERIFY4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*VERIFY4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfVERIFY4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *VERIFY4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *VERIFY4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfVERIFY4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -2934,7 +3186,7 @@ func (v *NVERIFY4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NVERIFY4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NVERIFY4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeArray(b, s, &v.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "ObjAttributes.Attrmask")
@@ -2984,16 +3236,25 @@ func (v *NVERIFY4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *NVERIFY4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*NVERIFY4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfNVERIFY4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NVERIFY4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NVERIFY4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfNVERIFY4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -3068,15 +3329,21 @@ func (v *Createtype4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Createtype4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Createtype4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Type:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Type = NfsFtype4(binary.BigEndian.Uint32(b[0:4]))
+	v.Type.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Type); err != nil {
+		if b, err := v.Type.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Type")
 		}
 	}
@@ -3090,18 +3357,42 @@ func (v *Createtype4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	case NF4BLK, NF4CHR:
 		v.Linkdata = ""
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Devdata.Specdata1:4 Devdata.Specdata2:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Devdata{ "+fieldsOfSpecdata4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
+		v.Devdata.GetXDR((*[8]byte)(b[0:8]))
+		b = b[8:]
+	default:
+		v.Devdata = Specdata4{}
+		v.Linkdata = ""
+	}
+	return b, nil
+}
+
+func (v *Createtype4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Type = NfsFtype4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Type {
+	case NF4LNK:
+		v.Devdata = Specdata4{}
+		b = specialized.TakeString(b, s, &v.Linkdata, xdr.Unbounded)
+	case NF4BLK, NF4CHR:
+		v.Linkdata = ""
+		if len(b) < 8 {
+			return nil
+		}
 		v.Devdata.Specdata1 = binary.BigEndian.Uint32(b[0:4])
 		v.Devdata.Specdata2 = binary.BigEndian.Uint32(b[4:8])
 		b = b[8:]
 	default:
-		v.Linkdata, v.Devdata = "", Specdata4{}
+		v.Devdata = Specdata4{}
+		v.Linkdata = ""
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3155,21 +3446,36 @@ func (v *CREATE4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATE4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.Objtype.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Objtype")
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Objname, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Objname")
 	}
-	if b, err = specialized.ConsumeArray(b, s, &v.Createattrs.Attrmask, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "Createattrs.Attrmask")
-	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Createattrs.AttrVals, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Createattrs.AttrVals")
+	if b, err = v.Createattrs.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Createattrs")
 	}
 	return b, nil
+}
+
+func (v *CREATE4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if b = v.Objtype.takeXDR(b, s); b == nil {
+		return nil
+	}
+	b = specialized.TakeString(b, s, &v.Objname, xdr.Unbounded)
+	if b, err = specialized.ConsumeArray(b, s, &v.Createattrs.Attrmask, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	b = specialized.TakeOpaque(b, s, &v.Createattrs.AttrVals, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3217,26 +3523,44 @@ func (v *CREATE4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATE4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATE4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 20 {
-		if b, err = specialized.Need(b, s, 20, "Cinfo.Atomic:4 Cinfo.Before:8 Cinfo.After:8"); err != nil {
+		if b, err = specialized.Need(b, s, 20, "Cinfo{ "+fieldsOfChangeInfo4+" }"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[19] // spares the parts their bounds checks
-	v.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
-	v.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
-	v.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+	v.Cinfo.GetXDR((*[20]byte)(b[0:20]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeBool(b, s, &v.Cinfo.Atomic); err != nil {
-			return b, xdr.At(err, "Cinfo.Atomic")
+		if b, err := v.Cinfo.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Cinfo")
 		}
 	}
 	b = b[20:]
-	if b, err = specialized.ConsumeArray(b, s, &v.Attrset, xdr.Unbounded, 4); err != nil {
+	if b, err = v.Attrset.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Attrset")
 	}
 	return b, nil
+}
+
+func (v *CREATE4resok) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 20 {
+		return nil
+	}
+	v.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
+	v.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
+	v.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+	b = b[20:]
+	if b, err = specialized.ConsumeArray(b, s, &v.Attrset, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3294,15 +3618,21 @@ func (v *CREATE4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATE4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -3316,6 +3646,23 @@ func (v *CREATE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Resok4 = CREATE4resok{}
 	}
 	return b, nil
+}
+
+func (v *CREATE4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if b = v.Resok4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok4 = CREATE4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3355,7 +3702,7 @@ func (v *LINK4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LINK4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LINK4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Newname, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Newname")
 	}
@@ -3405,19 +3752,27 @@ func (v *LINK4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *LINK4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 20 || s.Strict() {
+		rest, err = specialized.Rarely((*LINK4resok).checkXDR, v, b, s)
+		return
+	}
+	v.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
+	v.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
+	v.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+	return b[20:], nil
+}
+
 const fieldsOfLINK4resok = "Cinfo.Atomic:4 Cinfo.Before:8 Cinfo.After:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LINK4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LINK4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 20 {
 		if b, err = specialized.Need(b, s, 20, fieldsOfLINK4resok); err != nil {
 			return b, err
 		}
 	}
-	_ = b[19] // spares the parts their bounds checks
-	v.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
-	v.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
-	v.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+	v.GetXDR((*[20]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.Cinfo.Atomic); err != nil {
 			return b, xdr.At(err, "Cinfo.Atomic")
@@ -3486,15 +3841,21 @@ func (v *LINK4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LINK4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LINK4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -3502,17 +3863,14 @@ func (v *LINK4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS4_OK:
 		if len(b) < 20 {
-			if b, err = specialized.Need(b, s, 20, "Resok4.Cinfo.Atomic:4 Resok4.Cinfo.Before:8 Resok4.Cinfo.After:8"); err != nil {
+			if b, err = specialized.Need(b, s, 20, "Resok4{ "+fieldsOfLINK4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[19] // spares the parts their bounds checks
-		v.Resok4.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
-		v.Resok4.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
-		v.Resok4.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+		v.Resok4.GetXDR((*[20]byte)(b[0:20]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &v.Resok4.Cinfo.Atomic); err != nil {
-				return b, xdr.At(err, "Resok4.Cinfo.Atomic")
+			if b, err := v.Resok4.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Resok4")
 			}
 		}
 		b = b[20:]
@@ -3520,6 +3878,27 @@ func (v *LINK4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Resok4 = LINK4resok{}
 	}
 	return b, nil
+}
+
+func (v *LINK4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 20 {
+			return nil
+		}
+		v.Resok4.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
+		v.Resok4.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
+		v.Resok4.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+		b = b[20:]
+	default:
+		v.Resok4 = LINK4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3560,7 +3939,7 @@ func (v *REMOVE4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *REMOVE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *REMOVE4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Target, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Target")
 	}
@@ -3610,19 +3989,27 @@ func (v *REMOVE4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *REMOVE4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 20 || s.Strict() {
+		rest, err = specialized.Rarely((*REMOVE4resok).checkXDR, v, b, s)
+		return
+	}
+	v.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
+	v.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
+	v.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+	return b[20:], nil
+}
+
 const fieldsOfREMOVE4resok = "Cinfo.Atomic:4 Cinfo.Before:8 Cinfo.After:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *REMOVE4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *REMOVE4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 20 {
 		if b, err = specialized.Need(b, s, 20, fieldsOfREMOVE4resok); err != nil {
 			return b, err
 		}
 	}
-	_ = b[19] // spares the parts their bounds checks
-	v.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
-	v.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
-	v.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+	v.GetXDR((*[20]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.Cinfo.Atomic); err != nil {
 			return b, xdr.At(err, "Cinfo.Atomic")
@@ -3691,15 +4078,21 @@ func (v *REMOVE4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *REMOVE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *REMOVE4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -3707,17 +4100,14 @@ func (v *REMOVE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS4_OK:
 		if len(b) < 20 {
-			if b, err = specialized.Need(b, s, 20, "Resok4.Cinfo.Atomic:4 Resok4.Cinfo.Before:8 Resok4.Cinfo.After:8"); err != nil {
+			if b, err = specialized.Need(b, s, 20, "Resok4{ "+fieldsOfREMOVE4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[19] // spares the parts their bounds checks
-		v.Resok4.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
-		v.Resok4.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
-		v.Resok4.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+		v.Resok4.GetXDR((*[20]byte)(b[0:20]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &v.Resok4.Cinfo.Atomic); err != nil {
-				return b, xdr.At(err, "Resok4.Cinfo.Atomic")
+			if b, err := v.Resok4.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Resok4")
 			}
 		}
 		b = b[20:]
@@ -3725,6 +4115,27 @@ func (v *REMOVE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Resok4 = REMOVE4resok{}
 	}
 	return b, nil
+}
+
+func (v *REMOVE4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 20 {
+			return nil
+		}
+		v.Resok4.Cinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
+		v.Resok4.Cinfo.Before = binary.BigEndian.Uint64(b[4:12])
+		v.Resok4.Cinfo.After = binary.BigEndian.Uint64(b[12:20])
+		b = b[20:]
+	default:
+		v.Resok4 = REMOVE4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3771,7 +4182,7 @@ func (v *RENAME4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RENAME4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RENAME4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, &v.Oldname, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Oldname")
@@ -3832,22 +4243,30 @@ func (v *RENAME4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfRENAME4resok = "SourceCinfo.Atomic:4 SourceCinfo.Before:8 SourceCinfo.After:8 TargetCinfo.Atomic:4 TargetCinfo.Before:8 TargetCinfo.After:8"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RENAME4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 40 {
-		if b, err = specialized.Need(b, s, 40, fieldsOfRENAME4resok); err != nil {
-			return b, err
-		}
+func (v *RENAME4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 40 || s.Strict() {
+		rest, err = specialized.Rarely((*RENAME4resok).checkXDR, v, b, s)
+		return
 	}
-	_ = b[39] // spares the parts their bounds checks
 	v.SourceCinfo.Atomic = binary.BigEndian.Uint32(b[0:4]) != 0
 	v.SourceCinfo.Before = binary.BigEndian.Uint64(b[4:12])
 	v.SourceCinfo.After = binary.BigEndian.Uint64(b[12:20])
 	v.TargetCinfo.Atomic = binary.BigEndian.Uint32(b[20:24]) != 0
 	v.TargetCinfo.Before = binary.BigEndian.Uint64(b[24:32])
 	v.TargetCinfo.After = binary.BigEndian.Uint64(b[32:40])
+	return b[40:], nil
+}
+
+const fieldsOfRENAME4resok = "SourceCinfo.Atomic:4 SourceCinfo.Before:8 SourceCinfo.After:8 TargetCinfo.Atomic:4 TargetCinfo.Before:8 TargetCinfo.After:8"
+
+func (v *RENAME4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 40 {
+		if b, err = specialized.Need(b, s, 40, fieldsOfRENAME4resok); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[40]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.SourceCinfo.Atomic); err != nil {
 			return b, xdr.At(err, "SourceCinfo.Atomic")
@@ -3917,15 +4336,21 @@ func (v *RENAME4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RENAME4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RENAME4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -3948,6 +4373,25 @@ func (v *RENAME4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Resok4 = RENAME4resok{}
 	}
 	return b, nil
+}
+
+func (v *RENAME4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 40 {
+			return nil
+		}
+		v.Resok4.GetXDR((*[40]byte)(b[0:40]))
+		b = b[40:]
+	default:
+		v.Resok4 = RENAME4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3987,7 +4431,7 @@ func (v *READLINK4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READLINK4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READLINK4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Link, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Link")
 	}
@@ -4049,28 +4493,49 @@ func (v *READLINK4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READLINK4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READLINK4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
 	b = b[4:]
 	switch v.Status {
 	case NFS4_OK:
-		if b, err = specialized.ConsumeString(b, s, &v.Resok4.Link, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Resok4.Link")
+		if b, err = v.Resok4.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok4")
 		}
 	default:
 		v.Resok4 = READLINK4resok{}
 	}
 	return b, nil
+}
+
+func (v *READLINK4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		b = specialized.TakeString(b, s, &v.Resok4.Link, xdr.Unbounded)
+	default:
+		v.Resok4 = READLINK4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4125,8 +4590,13 @@ func (v *Entry4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Entry4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Entry4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Cookie:8"); err != nil {
 			return b, err
@@ -4137,13 +4607,25 @@ func (v *Entry4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Name")
 	}
-	if b, err = specialized.ConsumeArray(b, s, &v.Attrs.Attrmask, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "Attrs.Attrmask")
-	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Attrs.AttrVals, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Attrs.AttrVals")
+	if b, err = v.Attrs.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Attrs")
 	}
 	return b, nil
+}
+
+func (v *Entry4) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 8 {
+		return nil
+	}
+	v.Cookie = binary.BigEndian.Uint64(b[0:8])
+	b = b[8:]
+	b = specialized.TakeString(b, s, &v.Name, xdr.Unbounded)
+	if b, err = specialized.ConsumeArray(b, s, &v.Attrs.Attrmask, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	b = specialized.TakeOpaque(b, s, &v.Attrs.AttrVals, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4212,8 +4694,13 @@ func (v *Dirlist4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Dirlist4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Dirlist4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 20); err != nil {
 			return b, xdr.At(err, "Entries[]", i)
@@ -4222,21 +4709,8 @@ func (v *Dirlist4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &v.Entries[i]
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Entries[].Cookie:8", i); err != nil {
-				return b, err
-			}
-		}
-		e.Cookie = binary.BigEndian.Uint64(b[0:8])
-		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Entries[].Name", i)
-		}
-		if b, err = specialized.ConsumeArray(b, s, &e.Attrs.Attrmask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Entries[].Attrs.Attrmask", i)
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &e.Attrs.AttrVals, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Entries[].Attrs.AttrVals", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Entries[]", i)
 		}
 	}
 	if len(b) < 4 {
@@ -4252,6 +4726,35 @@ func (v *Dirlist4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	b = b[4:]
 	return b, nil
+}
+
+func (v *Dirlist4) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 20); err != nil {
+			return nil
+		}
+		if i == len(v.Entries) {
+			break
+		}
+		e := &v.Entries[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.Cookie = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+		b = specialized.TakeString(b, s, &e.Name, xdr.Unbounded)
+		if b, err = specialized.ConsumeArray(b, s, &e.Attrs.Attrmask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, &e.Attrs.AttrVals, xdr.Unbounded)
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.Eof = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4303,7 +4806,13 @@ func (v *READDIR4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIR4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIR4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, "Cookie:8 Cookieverf:8 Dircount:4 Maxcount:4"); err != nil {
 			return b, err
@@ -4311,14 +4820,30 @@ func (v *READDIR4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 	}
 	_ = b[23] // spares the parts their bounds checks
 	v.Cookie = binary.BigEndian.Uint64(b[0:8])
+	v.Cookieverf.GetXDR((*[8]byte)(b[8:16]))
+	v.Dircount = binary.BigEndian.Uint32(b[16:20])
+	v.Maxcount = binary.BigEndian.Uint32(b[20:24])
+	b = b[24:]
+	if b, err = v.AttrRequest.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "AttrRequest")
+	}
+	return b, nil
+}
+
+func (v *READDIR4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 24 {
+		return nil
+	}
+	v.Cookie = binary.BigEndian.Uint64(b[0:8])
 	v.Cookieverf = [8]byte(b[8:16])
 	v.Dircount = binary.BigEndian.Uint32(b[16:20])
 	v.Maxcount = binary.BigEndian.Uint32(b[20:24])
 	b = b[24:]
 	if b, err = specialized.ConsumeArray(b, s, &v.AttrRequest, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "AttrRequest")
+		return nil
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4364,7 +4889,7 @@ func (v *READDIR4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIR4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIR4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Cookieverf:8"); err != nil {
@@ -4439,36 +4964,56 @@ func (v *READDIR4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READDIR4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READDIR4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
 	b = b[4:]
 	switch v.Status {
 	case NFS4_OK:
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Resok4.Cookieverf:8"); err != nil {
-				return b, err
-			}
-		}
-		v.Resok4.Cookieverf = [8]byte(b[0:8])
-		b = b[8:]
-		if b, err = v.Resok4.Reply.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Resok4.Reply")
+		if b, err = v.Resok4.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok4")
 		}
 	default:
 		v.Resok4 = READDIR4resok{}
 	}
 	return b, nil
+}
+
+func (v *READDIR4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 8 {
+			return nil
+		}
+		v.Resok4.Cookieverf = [8]byte(b[0:8])
+		b = b[8:]
+		if b = v.Resok4.Reply.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok4 = READDIR4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4538,7 +5083,7 @@ func (v *RpcGssSvcT) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RpcGssSvcT) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RpcGssSvcT) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -4599,7 +5144,7 @@ func (v *RpcsecGssInfo) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RpcsecGssInfo) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RpcsecGssInfo) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Oid), xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Oid")
 	}
@@ -4681,7 +5226,13 @@ func (v *Secinfo4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Secinfo4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Secinfo4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Flavor:4"); err != nil {
 			return b, err
@@ -4691,27 +5242,34 @@ func (v *Secinfo4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	switch v.Flavor {
 	case RPCSEC_GSS:
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.FlavorInfo.Oid), xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "FlavorInfo.Oid")
+		if b, err = v.FlavorInfo.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "FlavorInfo")
 		}
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "FlavorInfo.Qop:4 FlavorInfo.Service:4"); err != nil {
-				return b, err
-			}
-		}
-		_ = b[7] // spares the parts their bounds checks
-		v.FlavorInfo.Qop = binary.BigEndian.Uint32(b[0:4])
-		v.FlavorInfo.Service = RpcGssSvcT(binary.BigEndian.Uint32(b[4:8]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b[4:], s, &v.FlavorInfo.Service); err != nil {
-				return b, xdr.At(err, "FlavorInfo.Service")
-			}
-		}
-		b = b[8:]
 	default:
 		v.FlavorInfo = RpcsecGssInfo{}
 	}
 	return b, nil
+}
+
+func (v *Secinfo4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Flavor = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	switch v.Flavor {
+	case RPCSEC_GSS:
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.FlavorInfo.Oid), xdr.Unbounded)
+		if len(b) < 8 {
+			return nil
+		}
+		v.FlavorInfo.Qop = binary.BigEndian.Uint32(b[0:4])
+		v.FlavorInfo.Service = RpcGssSvcT(binary.BigEndian.Uint32(b[4:8]))
+		b = b[8:]
+	default:
+		v.FlavorInfo = RpcsecGssInfo{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4752,7 +5310,7 @@ func (v *SECINFO4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SECINFO4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SECINFO4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Name")
 	}
@@ -4844,16 +5402,21 @@ func (v *SECINFO4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SECINFO4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SECINFO4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -4865,31 +5428,42 @@ func (v *SECINFO4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		for i := range v.Resok4 {
 			e := &v.Resok4[i]
+			if b, err = e.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Resok4[]", i)
+			}
+		}
+	default:
+		v.Resok4 = nil
+	}
+	return b, nil
+}
+
+func (v *SECINFO4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if b = specialized.TakeCount(b, s, &v.Resok4, xdr.Unbounded, 4); b == nil {
+			return nil
+		}
+		for i := range v.Resok4 {
+			e := &v.Resok4[i]
 			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Resok4[].Flavor:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e.Flavor = binary.BigEndian.Uint32(b[0:4])
 			b = b[4:]
 			switch e.Flavor {
 			case RPCSEC_GSS:
-				if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&e.FlavorInfo.Oid), xdr.Unbounded); err != nil {
-					return b, xdr.At(err, "Resok4[].FlavorInfo.Oid", i)
-				}
+				b = specialized.TakeOpaque(b, s, (*[]byte)(&e.FlavorInfo.Oid), xdr.Unbounded)
 				if len(b) < 8 {
-					if b, err = specialized.Need(b, s, 8, "Resok4[].FlavorInfo.Qop:4 Resok4[].FlavorInfo.Service:4", i); err != nil {
-						return b, err
-					}
+					return nil
 				}
-				_ = b[7] // spares the parts their bounds checks
 				e.FlavorInfo.Qop = binary.BigEndian.Uint32(b[0:4])
 				e.FlavorInfo.Service = RpcGssSvcT(binary.BigEndian.Uint32(b[4:8]))
-				if s.Strict() {
-					if b, err := xdr.ConsumeEnum(b[4:], s, &e.FlavorInfo.Service); err != nil {
-						return b, xdr.At(err, "Resok4[].FlavorInfo.Service", i)
-					}
-				}
 				b = b[8:]
 			default:
 				e.FlavorInfo = RpcsecGssInfo{}
@@ -4898,7 +5472,7 @@ func (v *SECINFO4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	default:
 		v.Resok4 = nil
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4965,7 +5539,7 @@ func (v *SecinfoStyle4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SecinfoStyle4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SecinfoStyle4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -5076,7 +5650,7 @@ func (v *Createmode4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Createmode4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Createmode4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -5138,22 +5712,38 @@ func (v *Creatverfattr) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Creatverfattr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Creatverfattr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "CvaVerf:8"); err != nil {
 			return b, err
 		}
 	}
+	v.CvaVerf.GetXDR((*[8]byte)(b[0:8]))
+	b = b[8:]
+	if b, err = v.CvaAttrs.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "CvaAttrs")
+	}
+	return b, nil
+}
+
+func (v *Creatverfattr) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 8 {
+		return nil
+	}
 	v.CvaVerf = [8]byte(b[0:8])
 	b = b[8:]
 	if b, err = specialized.ConsumeArray(b, s, &v.CvaAttrs.Attrmask, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "CvaAttrs.Attrmask")
+		return nil
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.CvaAttrs.AttrVals, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "CvaAttrs.AttrVals")
-	}
-	return b, nil
+	b = specialized.TakeOpaque(b, s, &v.CvaAttrs.AttrVals, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5230,40 +5820,45 @@ func (v *Createhow4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Createhow4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Createhow4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Mode:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Mode = Createmode4(binary.BigEndian.Uint32(b[0:4]))
+	v.Mode.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Mode); err != nil {
+		if b, err := v.Mode.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Mode")
 		}
 	}
 	b = b[4:]
 	switch v.Mode {
 	case UNCHECKED4, GUARDED4:
-		v.Createverf, v.ChCreateboth = Verifier4{}, Creatverfattr{}
-		if b, err = specialized.ConsumeArray(b, s, &v.Createattrs.Attrmask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Createattrs.Attrmask")
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Createattrs.AttrVals, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Createattrs.AttrVals")
+		v.Createverf = Verifier4{}
+		v.ChCreateboth = Creatverfattr{}
+		if b, err = v.Createattrs.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Createattrs")
 		}
 	case EXCLUSIVE4:
-		v.Createattrs, v.ChCreateboth = Fattr4{}, Creatverfattr{}
+		v.Createattrs = Fattr4{}
+		v.ChCreateboth = Creatverfattr{}
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "Createverf:8"); err != nil {
 				return b, err
 			}
 		}
-		v.Createverf = [8]byte(b[0:8])
+		v.Createverf.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	case EXCLUSIVE4_1:
-		v.Createattrs, v.Createverf = Fattr4{}, Verifier4{}
+		v.Createattrs = Fattr4{}
+		v.Createverf = Verifier4{}
 		if b, err = v.ChCreateboth.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "ChCreateboth")
 		}
@@ -5271,6 +5866,41 @@ func (v *Createhow4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Mode)), "Mode")
 	}
 	return b, nil
+}
+
+func (v *Createhow4) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Mode = Createmode4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Mode {
+	case UNCHECKED4, GUARDED4:
+		v.Createverf = Verifier4{}
+		v.ChCreateboth = Creatverfattr{}
+		if b, err = specialized.ConsumeArray(b, s, &v.Createattrs.Attrmask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, &v.Createattrs.AttrVals, xdr.Unbounded)
+	case EXCLUSIVE4:
+		v.Createattrs = Fattr4{}
+		v.ChCreateboth = Creatverfattr{}
+		if len(b) < 8 {
+			return nil
+		}
+		v.Createverf = [8]byte(b[0:8])
+		b = b[8:]
+	case EXCLUSIVE4_1:
+		v.Createattrs = Fattr4{}
+		v.Createverf = Verifier4{}
+		if b = v.ChCreateboth.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5337,7 +5967,7 @@ func (v *Opentype4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Opentype4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Opentype4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -5408,16 +6038,21 @@ func (v *Openflag4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Openflag4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Openflag4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Opentype:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Opentype = Opentype4(binary.BigEndian.Uint32(b[0:4]))
+	v.Opentype.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Opentype); err != nil {
+		if b, err := v.Opentype.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Opentype")
 		}
 	}
@@ -5431,6 +6066,23 @@ func (v *Openflag4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.How = Createhow4{}
 	}
 	return b, nil
+}
+
+func (v *Openflag4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Opentype = Opentype4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Opentype {
+	case OPEN4_CREATE:
+		if b = v.How.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.How = Createhow4{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5504,7 +6156,7 @@ func (v *OpenDelegationType4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OpenDelegationType4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OpenDelegationType4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -5600,7 +6252,7 @@ func (v *OpenClaimType4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OpenClaimType4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OpenClaimType4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -5660,7 +6312,7 @@ func (v *OpenClaimDelegateCur4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OpenClaimDelegateCur4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OpenClaimDelegateCur4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, "DelegateStateid.Seqid:4 DelegateStateid.Other:12"); err != nil {
 			return b, err
@@ -5772,75 +6424,135 @@ func (v *OpenClaim4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OpenClaim4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OpenClaim4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Claim:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Claim = OpenClaimType4(binary.BigEndian.Uint32(b[0:4]))
+	v.Claim.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Claim); err != nil {
+		if b, err := v.Claim.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Claim")
 		}
 	}
 	b = b[4:]
 	switch v.Claim {
 	case CLAIM_NULL:
-		v.DelegateType, v.DelegateCurInfo, v.FileDelegatePrev, v.OcDelegateStateid = 0, OpenClaimDelegateCur4{}, "", Stateid4{}
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.OcDelegateStateid = Stateid4{}
+		v.DelegateType, v.FileDelegatePrev = 0, ""
 		if b, err = specialized.ConsumeString(b, s, &v.File, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "File")
 		}
 	case CLAIM_PREVIOUS:
-		v.File, v.DelegateCurInfo, v.FileDelegatePrev, v.OcDelegateStateid = "", OpenClaimDelegateCur4{}, "", Stateid4{}
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.OcDelegateStateid = Stateid4{}
+		v.File, v.FileDelegatePrev = "", ""
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "DelegateType:4"); err != nil {
 				return b, err
 			}
 		}
-		v.DelegateType = OpenDelegationType4(binary.BigEndian.Uint32(b[0:4]))
+		v.DelegateType.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.DelegateType); err != nil {
+			if b, err := v.DelegateType.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "DelegateType")
 			}
 		}
 		b = b[4:]
 	case CLAIM_DELEGATE_CUR:
-		v.File, v.DelegateType, v.FileDelegatePrev, v.OcDelegateStateid = "", 0, "", Stateid4{}
-		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "DelegateCurInfo.DelegateStateid.Seqid:4 DelegateCurInfo.DelegateStateid.Other:12"); err != nil {
-				return b, err
-			}
-		}
-		_ = b[15] // spares the parts their bounds checks
-		v.DelegateCurInfo.DelegateStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-		v.DelegateCurInfo.DelegateStateid.Other = [12]byte(b[4:16])
-		b = b[16:]
-		if b, err = specialized.ConsumeString(b, s, &v.DelegateCurInfo.File, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "DelegateCurInfo.File")
+		v.OcDelegateStateid = Stateid4{}
+		v.File, v.DelegateType, v.FileDelegatePrev = "", 0, ""
+		if b, err = v.DelegateCurInfo.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "DelegateCurInfo")
 		}
 	case CLAIM_DELEGATE_PREV:
-		v.File, v.DelegateType, v.DelegateCurInfo, v.OcDelegateStateid = "", 0, OpenClaimDelegateCur4{}, Stateid4{}
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.OcDelegateStateid = Stateid4{}
+		v.File, v.DelegateType = "", 0
 		if b, err = specialized.ConsumeString(b, s, &v.FileDelegatePrev, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "FileDelegatePrev")
 		}
 	case CLAIM_FH, CLAIM_DELEG_PREV_FH:
-		v.File, v.DelegateType, v.DelegateCurInfo, v.FileDelegatePrev, v.OcDelegateStateid = "", 0, OpenClaimDelegateCur4{}, "", Stateid4{}
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.OcDelegateStateid = Stateid4{}
+		v.File, v.DelegateType, v.FileDelegatePrev = "", 0, ""
 	case CLAIM_DELEG_CUR_FH:
-		v.File, v.DelegateType, v.DelegateCurInfo, v.FileDelegatePrev = "", 0, OpenClaimDelegateCur4{}, ""
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.File, v.DelegateType, v.FileDelegatePrev = "", 0, ""
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "OcDelegateStateid.Seqid:4 OcDelegateStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "OcDelegateStateid{ "+fieldsOfStateid4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
-		v.OcDelegateStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-		v.OcDelegateStateid.Other = [12]byte(b[4:16])
+		v.OcDelegateStateid.GetXDR((*[16]byte)(b[0:16]))
 		b = b[16:]
 	default:
 		return b, xdr.At(xdr.NoArm(int64(v.Claim)), "Claim")
 	}
 	return b, nil
+}
+
+func (v *OpenClaim4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Claim = OpenClaimType4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Claim {
+	case CLAIM_NULL:
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.OcDelegateStateid = Stateid4{}
+		v.DelegateType, v.FileDelegatePrev = 0, ""
+		b = specialized.TakeString(b, s, &v.File, xdr.Unbounded)
+	case CLAIM_PREVIOUS:
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.OcDelegateStateid = Stateid4{}
+		v.File, v.FileDelegatePrev = "", ""
+		if len(b) < 4 {
+			return nil
+		}
+		v.DelegateType = OpenDelegationType4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case CLAIM_DELEGATE_CUR:
+		v.OcDelegateStateid = Stateid4{}
+		v.File, v.DelegateType, v.FileDelegatePrev = "", 0, ""
+		if len(b) < 16 {
+			return nil
+		}
+		v.DelegateCurInfo.DelegateStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+		v.DelegateCurInfo.DelegateStateid.Other = [12]byte(b[4:16])
+		b = b[16:]
+		b = specialized.TakeString(b, s, &v.DelegateCurInfo.File, xdr.Unbounded)
+	case CLAIM_DELEGATE_PREV:
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.OcDelegateStateid = Stateid4{}
+		v.File, v.DelegateType = "", 0
+		b = specialized.TakeString(b, s, &v.FileDelegatePrev, xdr.Unbounded)
+	case CLAIM_FH, CLAIM_DELEG_PREV_FH:
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.OcDelegateStateid = Stateid4{}
+		v.File, v.DelegateType, v.FileDelegatePrev = "", 0, ""
+	case CLAIM_DELEG_CUR_FH:
+		v.DelegateCurInfo = OpenClaimDelegateCur4{}
+		v.File, v.DelegateType, v.FileDelegatePrev = "", 0, ""
+		if len(b) < 16 {
+			return nil
+		}
+		v.OcDelegateStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+		v.OcDelegateStateid.Other = [12]byte(b[4:16])
+		b = b[16:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5907,7 +6619,7 @@ func (v *LimitBy4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LimitBy4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LimitBy4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -5965,18 +6677,26 @@ func (v *NfsModifiedLimit4) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *NfsModifiedLimit4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*NfsModifiedLimit4).checkXDR, v, b, s)
+		return
+	}
+	v.NumBlocks = binary.BigEndian.Uint32(b[0:4])
+	v.BytesPerBlock = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfNfsModifiedLimit4 = "NumBlocks:4 BytesPerBlock:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsModifiedLimit4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsModifiedLimit4) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfNfsModifiedLimit4); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.NumBlocks = binary.BigEndian.Uint32(b[0:4])
-	v.BytesPerBlock = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -6048,15 +6768,21 @@ func (v *NfsSpaceLimit4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsSpaceLimit4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsSpaceLimit4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Limitby:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Limitby = LimitBy4(binary.BigEndian.Uint32(b[0:4]))
+	v.Limitby.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Limitby); err != nil {
+		if b, err := v.Limitby.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Limitby")
 		}
 	}
@@ -6074,18 +6800,44 @@ func (v *NfsSpaceLimit4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 	case NFS_LIMIT_BLOCKS:
 		v.Filesize = 0
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "ModBlocks.NumBlocks:4 ModBlocks.BytesPerBlock:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "ModBlocks{ "+fieldsOfNfsModifiedLimit4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		v.ModBlocks.NumBlocks = binary.BigEndian.Uint32(b[0:4])
-		v.ModBlocks.BytesPerBlock = binary.BigEndian.Uint32(b[4:8])
+		v.ModBlocks.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	default:
 		return b, xdr.At(xdr.NoArm(int64(v.Limitby)), "Limitby")
 	}
 	return b, nil
+}
+
+func (v *NfsSpaceLimit4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Limitby = LimitBy4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Limitby {
+	case NFS_LIMIT_SIZE:
+		v.ModBlocks = NfsModifiedLimit4{}
+		if len(b) < 8 {
+			return nil
+		}
+		v.Filesize = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+	case NFS_LIMIT_BLOCKS:
+		v.Filesize = 0
+		if len(b) < 8 {
+			return nil
+		}
+		v.ModBlocks.NumBlocks = binary.BigEndian.Uint32(b[0:4])
+		v.ModBlocks.BytesPerBlock = binary.BigEndian.Uint32(b[4:8])
+		b = b[8:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6137,29 +6889,46 @@ func (v *OpenReadDelegation4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OpenReadDelegation4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 32 {
-		if b, err = specialized.Need(b, s, 32, "Stateid.Seqid:4 Stateid.Other:12 Recall:4 Permissions.Type:4 Permissions.Flag:4 Permissions.AccessMask:4"); err != nil {
+func (v *OpenReadDelegation4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if len(b) < 20 {
+		if b, err = specialized.Need(b, s, 20, "Stateid{ "+fieldsOfStateid4+" } Recall:4"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[31] // spares the parts their bounds checks
+	_ = b[19] // spares the parts their bounds checks
+	v.Stateid.GetXDR((*[16]byte)(b[0:16]))
+	v.Recall = binary.BigEndian.Uint32(b[16:20]) != 0
+	if s.Strict() {
+		if b, err := xdr.ConsumeBool(b[16:], s, &v.Recall); err != nil {
+			return b, xdr.At(err, "Recall")
+		}
+	}
+	b = b[20:]
+	if b, err = v.Permissions.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Permissions")
+	}
+	return b, nil
+}
+
+func (v *OpenReadDelegation4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 32 {
+		return nil
+	}
 	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
 	v.Stateid.Other = [12]byte(b[4:16])
 	v.Recall = binary.BigEndian.Uint32(b[16:20]) != 0
 	v.Permissions.Type = binary.BigEndian.Uint32(b[20:24])
 	v.Permissions.Flag = binary.BigEndian.Uint32(b[24:28])
 	v.Permissions.AccessMask = binary.BigEndian.Uint32(b[28:32])
-	if s.Strict() {
-		if b, err := xdr.ConsumeBool(b[16:], s, &v.Recall); err != nil {
-			return b, xdr.At(err, "Recall")
-		}
-	}
 	b = b[32:]
-	if b, err = specialized.ConsumeString(b, s, &v.Permissions.Who, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Permissions.Who")
-	}
-	return b, nil
+	b = specialized.TakeString(b, s, &v.Permissions.Who, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6221,15 +6990,20 @@ func (v *OpenWriteDelegation4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OpenWriteDelegation4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OpenWriteDelegation4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 20 {
-		if b, err = specialized.Need(b, s, 20, "Stateid.Seqid:4 Stateid.Other:12 Recall:4"); err != nil {
+		if b, err = specialized.Need(b, s, 20, "Stateid{ "+fieldsOfStateid4+" } Recall:4"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[19] // spares the parts their bounds checks
-	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.Stateid.Other = [12]byte(b[4:16])
+	v.Stateid.GetXDR((*[16]byte)(b[0:16]))
 	v.Recall = binary.BigEndian.Uint32(b[16:20]) != 0
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[16:], s, &v.Recall); err != nil {
@@ -6240,20 +7014,32 @@ func (v *OpenWriteDelegation4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err
 	if b, err = v.SpaceLimit.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SpaceLimit")
 	}
-	if len(b) < 12 {
-		if b, err = specialized.Need(b, s, 12, "Permissions.Type:4 Permissions.Flag:4 Permissions.AccessMask:4"); err != nil {
-			return b, err
-		}
+	if b, err = v.Permissions.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Permissions")
 	}
-	_ = b[11] // spares the parts their bounds checks
+	return b, nil
+}
+
+func (v *OpenWriteDelegation4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 20 {
+		return nil
+	}
+	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.Stateid.Other = [12]byte(b[4:16])
+	v.Recall = binary.BigEndian.Uint32(b[16:20]) != 0
+	b = b[20:]
+	if b = v.SpaceLimit.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 12 {
+		return nil
+	}
 	v.Permissions.Type = binary.BigEndian.Uint32(b[0:4])
 	v.Permissions.Flag = binary.BigEndian.Uint32(b[4:8])
 	v.Permissions.AccessMask = binary.BigEndian.Uint32(b[8:12])
 	b = b[12:]
-	if b, err = specialized.ConsumeString(b, s, &v.Permissions.Who, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Permissions.Who")
-	}
-	return b, nil
+	b = specialized.TakeString(b, s, &v.Permissions.Who, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6343,7 +7129,7 @@ func (v *WhyNoDelegation4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WhyNoDelegation4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WhyNoDelegation4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -6425,15 +7211,21 @@ func (v *OpenNoneDelegation4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OpenNoneDelegation4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OpenNoneDelegation4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "OndWhy:4"); err != nil {
 			return b, err
 		}
 	}
-	v.OndWhy = WhyNoDelegation4(binary.BigEndian.Uint32(b[0:4]))
+	v.OndWhy.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.OndWhy); err != nil {
+		if b, err := v.OndWhy.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "OndWhy")
 		}
 	}
@@ -6471,6 +7263,33 @@ func (v *OpenNoneDelegation4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err 
 		v.OndServerWillPushDeleg, v.OndServerWillSignalAvail = false, false
 	}
 	return b, nil
+}
+
+func (v *OpenNoneDelegation4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.OndWhy = WhyNoDelegation4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.OndWhy {
+	case WND4_CONTENTION:
+		v.OndServerWillSignalAvail = false
+		if len(b) < 4 {
+			return nil
+		}
+		v.OndServerWillPushDeleg = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	case WND4_RESOURCE:
+		v.OndServerWillPushDeleg = false
+		if len(b) < 4 {
+			return nil
+		}
+		v.OndServerWillSignalAvail = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	default:
+		v.OndServerWillPushDeleg, v.OndServerWillSignalAvail = false, false
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6544,34 +7363,45 @@ func (v *OpenDelegation4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OpenDelegation4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OpenDelegation4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "DelegationType:4"); err != nil {
 			return b, err
 		}
 	}
-	v.DelegationType = OpenDelegationType4(binary.BigEndian.Uint32(b[0:4]))
+	v.DelegationType.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.DelegationType); err != nil {
+		if b, err := v.DelegationType.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "DelegationType")
 		}
 	}
 	b = b[4:]
 	switch v.DelegationType {
 	case OPEN_DELEGATE_NONE:
-		v.Read, v.Write, v.OdWhynone = OpenReadDelegation4{}, OpenWriteDelegation4{}, OpenNoneDelegation4{}
+		v.Read = OpenReadDelegation4{}
+		v.Write = OpenWriteDelegation4{}
+		v.OdWhynone = OpenNoneDelegation4{}
 	case OPEN_DELEGATE_READ:
-		v.Write, v.OdWhynone = OpenWriteDelegation4{}, OpenNoneDelegation4{}
+		v.Write = OpenWriteDelegation4{}
+		v.OdWhynone = OpenNoneDelegation4{}
 		if b, err = v.Read.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Read")
 		}
 	case OPEN_DELEGATE_WRITE:
-		v.Read, v.OdWhynone = OpenReadDelegation4{}, OpenNoneDelegation4{}
+		v.Read = OpenReadDelegation4{}
+		v.OdWhynone = OpenNoneDelegation4{}
 		if b, err = v.Write.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Write")
 		}
 	case OPEN_DELEGATE_NONE_EXT:
-		v.Read, v.Write = OpenReadDelegation4{}, OpenWriteDelegation4{}
+		v.Read = OpenReadDelegation4{}
+		v.Write = OpenWriteDelegation4{}
 		if b, err = v.OdWhynone.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "OdWhynone")
 		}
@@ -6579,6 +7409,41 @@ func (v *OpenDelegation4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		return b, xdr.At(xdr.NoArm(int64(v.DelegationType)), "DelegationType")
 	}
 	return b, nil
+}
+
+func (v *OpenDelegation4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.DelegationType = OpenDelegationType4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.DelegationType {
+	case OPEN_DELEGATE_NONE:
+		v.Read = OpenReadDelegation4{}
+		v.Write = OpenWriteDelegation4{}
+		v.OdWhynone = OpenNoneDelegation4{}
+	case OPEN_DELEGATE_READ:
+		v.Write = OpenWriteDelegation4{}
+		v.OdWhynone = OpenNoneDelegation4{}
+		if b = v.Read.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OPEN_DELEGATE_WRITE:
+		v.Read = OpenReadDelegation4{}
+		v.OdWhynone = OpenNoneDelegation4{}
+		if b = v.Write.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OPEN_DELEGATE_NONE_EXT:
+		v.Read = OpenReadDelegation4{}
+		v.Write = OpenWriteDelegation4{}
+		if b = v.OdWhynone.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6639,21 +7504,25 @@ func (v *OPEN4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPEN4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPEN4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if len(b) < 20 {
-		if b, err = specialized.Need(b, s, 20, "Seqid:4 ShareAccess:4 ShareDeny:4 Owner.Clientid:8"); err != nil {
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if len(b) < 12 {
+		if b, err = specialized.Need(b, s, 12, "Seqid:4 ShareAccess:4 ShareDeny:4"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[19] // spares the parts their bounds checks
+	_ = b[11] // spares the parts their bounds checks
 	v.Seqid = binary.BigEndian.Uint32(b[0:4])
 	v.ShareAccess = binary.BigEndian.Uint32(b[4:8])
 	v.ShareDeny = binary.BigEndian.Uint32(b[8:12])
-	v.Owner.Clientid = binary.BigEndian.Uint64(b[12:20])
-	b = b[20:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Owner.Owner, NFS4_OPAQUE_LIMIT); err != nil {
-		return b, xdr.At(err, "Owner.Owner")
+	b = b[12:]
+	if b, err = v.Owner.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Owner")
 	}
 	if b, err = v.Openhow.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Openhow")
@@ -6662,6 +7531,25 @@ func (v *OPEN4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Claim")
 	}
 	return b, nil
+}
+
+func (v *OPEN4args) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 20 {
+		return nil
+	}
+	v.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.ShareAccess = binary.BigEndian.Uint32(b[4:8])
+	v.ShareDeny = binary.BigEndian.Uint32(b[8:12])
+	v.Owner.Clientid = binary.BigEndian.Uint64(b[12:20])
+	b = b[20:]
+	b = specialized.TakeOpaque(b, s, &v.Owner.Owner, NFS4_OPAQUE_LIMIT)
+	if b = v.Openhow.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.Claim.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6720,33 +7608,56 @@ func (v *OPEN4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPEN4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPEN4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 40 {
-		if b, err = specialized.Need(b, s, 40, "Stateid.Seqid:4 Stateid.Other:12 Cinfo.Atomic:4 Cinfo.Before:8 Cinfo.After:8 Rflags:4"); err != nil {
+		if b, err = specialized.Need(b, s, 40, "Stateid{ "+fieldsOfStateid4+" } Cinfo{ "+fieldsOfChangeInfo4+" } Rflags:4"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[39] // spares the parts their bounds checks
-	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.Stateid.Other = [12]byte(b[4:16])
-	v.Cinfo.Atomic = binary.BigEndian.Uint32(b[16:20]) != 0
-	v.Cinfo.Before = binary.BigEndian.Uint64(b[20:28])
-	v.Cinfo.After = binary.BigEndian.Uint64(b[28:36])
+	v.Stateid.GetXDR((*[16]byte)(b[0:16]))
+	v.Cinfo.GetXDR((*[20]byte)(b[16:36]))
 	v.Rflags = binary.BigEndian.Uint32(b[36:40])
 	if s.Strict() {
-		if b, err := xdr.ConsumeBool(b[16:], s, &v.Cinfo.Atomic); err != nil {
-			return b, xdr.At(err, "Cinfo.Atomic")
+		if b, err := v.Cinfo.ConsumeXDR(b[16:], s); err != nil {
+			return b, xdr.At(err, "Cinfo")
 		}
 	}
 	b = b[40:]
-	if b, err = specialized.ConsumeArray(b, s, &v.Attrset, xdr.Unbounded, 4); err != nil {
+	if b, err = v.Attrset.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Attrset")
 	}
 	if b, err = v.Delegation.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Delegation")
 	}
 	return b, nil
+}
+
+func (v *OPEN4resok) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 40 {
+		return nil
+	}
+	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.Stateid.Other = [12]byte(b[4:16])
+	v.Cinfo.Atomic = binary.BigEndian.Uint32(b[16:20]) != 0
+	v.Cinfo.Before = binary.BigEndian.Uint64(b[20:28])
+	v.Cinfo.After = binary.BigEndian.Uint64(b[28:36])
+	v.Rflags = binary.BigEndian.Uint32(b[36:40])
+	b = b[40:]
+	if b, err = specialized.ConsumeArray(b, s, &v.Attrset, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if b = v.Delegation.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6804,16 +7715,21 @@ func (v *OPEN4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPEN4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPEN4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -6827,6 +7743,23 @@ func (v *OPEN4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Resok4 = OPEN4resok{}
 	}
 	return b, nil
+}
+
+func (v *OPEN4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if b = v.Resok4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok4 = OPEN4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6879,21 +7812,29 @@ func (v *OPENDOWNGRADE4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfOPENDOWNGRADE4args = "OpenStateid.Seqid:4 OpenStateid.Other:12 Seqid:4 ShareAccess:4 ShareDeny:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPENDOWNGRADE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPENDOWNGRADE4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 28 {
-		if b, err = specialized.Need(b, s, 28, fieldsOfOPENDOWNGRADE4args); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*OPENDOWNGRADE4args).checkXDR, v, b, s)
+		return
 	}
-	_ = b[27] // spares the parts their bounds checks
 	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
 	v.OpenStateid.Other = [12]byte(b[4:16])
 	v.Seqid = binary.BigEndian.Uint32(b[16:20])
 	v.ShareAccess = binary.BigEndian.Uint32(b[20:24])
 	v.ShareDeny = binary.BigEndian.Uint32(b[24:28])
+	return b[28:], nil
+}
+
+const fieldsOfOPENDOWNGRADE4args = "OpenStateid.Seqid:4 OpenStateid.Other:12 Seqid:4 ShareAccess:4 ShareDeny:4"
+
+func (v *OPENDOWNGRADE4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 28 {
+		if b, err = specialized.Need(b, s, 28, fieldsOfOPENDOWNGRADE4args); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[28]byte)(b))
 	b = b[28:]
 	return b, nil
 }
@@ -6939,18 +7880,26 @@ func (v *OPENDOWNGRADE4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *OPENDOWNGRADE4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*OPENDOWNGRADE4resok).checkXDR, v, b, s)
+		return
+	}
+	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.OpenStateid.Other = [12]byte(b[4:16])
+	return b[16:], nil
+}
+
 const fieldsOfOPENDOWNGRADE4resok = "OpenStateid.Seqid:4 OpenStateid.Other:12"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPENDOWNGRADE4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPENDOWNGRADE4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfOPENDOWNGRADE4resok); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.OpenStateid.Other = [12]byte(b[4:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -7013,15 +7962,21 @@ func (v *OPENDOWNGRADE4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPENDOWNGRADE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPENDOWNGRADE4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -7029,18 +7984,36 @@ func (v *OPENDOWNGRADE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 	switch v.Status {
 	case NFS4_OK:
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "Resok4.OpenStateid.Seqid:4 Resok4.OpenStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "Resok4{ "+fieldsOfOPENDOWNGRADE4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
+		v.Resok4.GetXDR((*[16]byte)(b[0:16]))
+		b = b[16:]
+	default:
+		v.Resok4 = OPENDOWNGRADE4resok{}
+	}
+	return b, nil
+}
+
+func (v *OPENDOWNGRADE4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 16 {
+			return nil
+		}
 		v.Resok4.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
 		v.Resok4.OpenStateid.Other = [12]byte(b[4:16])
 		b = b[16:]
 	default:
 		v.Resok4 = OPENDOWNGRADE4resok{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7087,19 +8060,27 @@ func (v *CLOSE4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CLOSE4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 20 {
+		rest, err = specialized.Rarely((*CLOSE4args).checkXDR, v, b, s)
+		return
+	}
+	v.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[4:8])
+	v.OpenStateid.Other = [12]byte(b[8:20])
+	return b[20:], nil
+}
+
 const fieldsOfCLOSE4args = "Seqid:4 OpenStateid.Seqid:4 OpenStateid.Other:12"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CLOSE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CLOSE4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 20 {
 		if b, err = specialized.Need(b, s, 20, fieldsOfCLOSE4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[19] // spares the parts their bounds checks
-	v.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[4:8])
-	v.OpenStateid.Other = [12]byte(b[8:20])
+	v.GetXDR((*[20]byte)(b))
 	b = b[20:]
 	return b, nil
 }
@@ -7162,15 +8143,21 @@ func (v *CLOSE4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CLOSE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CLOSE4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -7178,18 +8165,36 @@ func (v *CLOSE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS4_OK:
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "OpenStateid.Seqid:4 OpenStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "OpenStateid{ "+fieldsOfStateid4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
+		v.OpenStateid.GetXDR((*[16]byte)(b[0:16]))
+		b = b[16:]
+	default:
+		v.OpenStateid = Stateid4{}
+	}
+	return b, nil
+}
+
+func (v *CLOSE4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 16 {
+			return nil
+		}
 		v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
 		v.OpenStateid.Other = [12]byte(b[4:16])
 		b = b[16:]
 	default:
 		v.OpenStateid = Stateid4{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7239,20 +8244,28 @@ func (v *READ4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *READ4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 28 {
+		rest, err = specialized.Rarely((*READ4args).checkXDR, v, b, s)
+		return
+	}
+	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.Stateid.Other = [12]byte(b[4:16])
+	v.Offset = binary.BigEndian.Uint64(b[16:24])
+	v.Count = binary.BigEndian.Uint32(b[24:28])
+	return b[28:], nil
+}
+
 const fieldsOfREAD4args = "Stateid.Seqid:4 Stateid.Other:12 Offset:8 Count:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READ4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READ4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 28 {
 		if b, err = specialized.Need(b, s, 28, fieldsOfREAD4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[27] // spares the parts their bounds checks
-	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.Stateid.Other = [12]byte(b[4:16])
-	v.Offset = binary.BigEndian.Uint64(b[16:24])
-	v.Count = binary.BigEndian.Uint32(b[24:28])
+	v.GetXDR((*[28]byte)(b))
 	b = b[28:]
 	return b, nil
 }
@@ -7300,7 +8313,7 @@ func (v *READ4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READ4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READ4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Eof:4"); err != nil {
 			return b, err
@@ -7379,40 +8392,54 @@ func (v *READ4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *READ4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *READ4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
 	b = b[4:]
 	switch v.Status {
 	case NFS4_OK:
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Resok4.Eof:4"); err != nil {
-				return b, err
-			}
-		}
-		v.Resok4.Eof = binary.BigEndian.Uint32(b[0:4]) != 0
-		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &v.Resok4.Eof); err != nil {
-				return b, xdr.At(err, "Resok4.Eof")
-			}
-		}
-		b = b[4:]
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Resok4.Data, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Resok4.Data")
+		if b, err = v.Resok4.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok4")
 		}
 	default:
 		v.Resok4 = READ4resok{}
 	}
 	return b, nil
+}
+
+func (v *READ4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 4 {
+			return nil
+		}
+		v.Resok4.Eof = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+		b = specialized.TakeOpaque(b, s, &v.Resok4.Data, xdr.Unbounded)
+	default:
+		v.Resok4 = READ4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7482,7 +8509,7 @@ func (v *StableHow4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StableHow4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StableHow4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -7546,19 +8573,24 @@ func (v *WRITE4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WRITE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WRITE4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 28 {
-		if b, err = specialized.Need(b, s, 28, "Stateid.Seqid:4 Stateid.Other:12 Offset:8 Stable:4"); err != nil {
+		if b, err = specialized.Need(b, s, 28, "Stateid{ "+fieldsOfStateid4+" } Offset:8 Stable:4"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[27] // spares the parts their bounds checks
-	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.Stateid.Other = [12]byte(b[4:16])
+	v.Stateid.GetXDR((*[16]byte)(b[0:16]))
 	v.Offset = binary.BigEndian.Uint64(b[16:24])
-	v.Stable = StableHow4(binary.BigEndian.Uint32(b[24:28]))
+	v.Stable.GetXDR((*[4]byte)(b[24:28]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b[24:], s, &v.Stable); err != nil {
+		if b, err := v.Stable.ConsumeXDR(b[24:], s); err != nil {
 			return b, xdr.At(err, "Stable")
 		}
 	}
@@ -7567,6 +8599,19 @@ func (v *WRITE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
+}
+
+func (v *WRITE4args) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 28 {
+		return nil
+	}
+	v.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.Stateid.Other = [12]byte(b[4:16])
+	v.Offset = binary.BigEndian.Uint64(b[16:24])
+	v.Stable = StableHow4(binary.BigEndian.Uint32(b[24:28]))
+	b = b[28:]
+	b = specialized.TakeOpaque(b, s, &v.Data, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7614,19 +8659,27 @@ func (v *WRITE4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *WRITE4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 || s.Strict() {
+		rest, err = specialized.Rarely((*WRITE4resok).checkXDR, v, b, s)
+		return
+	}
+	v.Count = binary.BigEndian.Uint32(b[0:4])
+	v.Committed = StableHow4(binary.BigEndian.Uint32(b[4:8]))
+	v.Writeverf = [8]byte(b[8:16])
+	return b[16:], nil
+}
+
 const fieldsOfWRITE4resok = "Count:4 Committed:4 Writeverf:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WRITE4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WRITE4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfWRITE4resok); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.Count = binary.BigEndian.Uint32(b[0:4])
-	v.Committed = StableHow4(binary.BigEndian.Uint32(b[4:8]))
-	v.Writeverf = [8]byte(b[8:16])
+	v.GetXDR((*[16]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b[4:], s, &v.Committed); err != nil {
 			return b, xdr.At(err, "Committed")
@@ -7695,15 +8748,21 @@ func (v *WRITE4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WRITE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WRITE4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -7711,17 +8770,14 @@ func (v *WRITE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS4_OK:
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "Resok4.Count:4 Resok4.Committed:4 Resok4.Writeverf:8"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "Resok4{ "+fieldsOfWRITE4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
-		v.Resok4.Count = binary.BigEndian.Uint32(b[0:4])
-		v.Resok4.Committed = StableHow4(binary.BigEndian.Uint32(b[4:8]))
-		v.Resok4.Writeverf = [8]byte(b[8:16])
+		v.Resok4.GetXDR((*[16]byte)(b[0:16]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b[4:], s, &v.Resok4.Committed); err != nil {
-				return b, xdr.At(err, "Resok4.Committed")
+			if b, err := v.Resok4.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Resok4")
 			}
 		}
 		b = b[16:]
@@ -7729,6 +8785,27 @@ func (v *WRITE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Resok4 = WRITE4resok{}
 	}
 	return b, nil
+}
+
+func (v *WRITE4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 16 {
+			return nil
+		}
+		v.Resok4.Count = binary.BigEndian.Uint32(b[0:4])
+		v.Resok4.Committed = StableHow4(binary.BigEndian.Uint32(b[4:8]))
+		v.Resok4.Writeverf = [8]byte(b[8:16])
+		b = b[16:]
+	default:
+		v.Resok4 = WRITE4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7773,18 +8850,26 @@ func (v *COMMIT4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *COMMIT4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 12 {
+		rest, err = specialized.Rarely((*COMMIT4args).checkXDR, v, b, s)
+		return
+	}
+	v.Offset = binary.BigEndian.Uint64(b[0:8])
+	v.Count = binary.BigEndian.Uint32(b[8:12])
+	return b[12:], nil
+}
+
 const fieldsOfCOMMIT4args = "Offset:8 Count:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *COMMIT4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *COMMIT4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, fieldsOfCOMMIT4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[11] // spares the parts their bounds checks
-	v.Offset = binary.BigEndian.Uint64(b[0:8])
-	v.Count = binary.BigEndian.Uint32(b[8:12])
+	v.GetXDR((*[12]byte)(b))
 	b = b[12:]
 	return b, nil
 }
@@ -7828,16 +8913,25 @@ func (v *COMMIT4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *COMMIT4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*COMMIT4resok).checkXDR, v, b, s)
+		return
+	}
+	v.Writeverf = [8]byte(b[0:8])
+	return b[8:], nil
+}
+
 const fieldsOfCOMMIT4resok = "Writeverf:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *COMMIT4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *COMMIT4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfCOMMIT4resok); err != nil {
 			return b, err
 		}
 	}
-	v.Writeverf = [8]byte(b[0:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -7899,15 +8993,21 @@ func (v *COMMIT4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *COMMIT4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *COMMIT4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -7915,16 +9015,35 @@ func (v *COMMIT4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS4_OK:
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Resok4.Writeverf:8"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Resok4{ "+fieldsOfCOMMIT4resok+" }"); err != nil {
 				return b, err
 			}
+		}
+		v.Resok4.GetXDR((*[8]byte)(b[0:8]))
+		b = b[8:]
+	default:
+		v.Resok4 = COMMIT4resok{}
+	}
+	return b, nil
+}
+
+func (v *COMMIT4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 8 {
+			return nil
 		}
 		v.Resok4.Writeverf = [8]byte(b[0:8])
 		b = b[8:]
 	default:
 		v.Resok4 = COMMIT4resok{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7978,7 +9097,7 @@ func (v *TESTSTATEID4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TESTSTATEID4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TESTSTATEID4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.TsStateids, xdr.Unbounded, 16); err != nil {
 		return b, xdr.At(err, "TsStateids")
@@ -8047,7 +9166,7 @@ func (v *TESTSTATEID4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TESTSTATEID4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TESTSTATEID4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.TsrStatusCodes, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "TsrStatusCodes")
@@ -8136,43 +9255,58 @@ func (v *TESTSTATEID4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TESTSTATEID4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TESTSTATEID4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "TsrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.TsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.TsrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.TsrStatus); err != nil {
+		if b, err := v.TsrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "TsrStatus")
 		}
 	}
 	b = b[4:]
 	switch v.TsrStatus {
 	case NFS4_OK:
-		if b, err = xdr.ConsumeCount(b, s, &v.TsrResok4.TsrStatusCodes, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "TsrResok4.TsrStatusCodes")
-		}
-		for i := range v.TsrResok4.TsrStatusCodes {
-			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "TsrResok4.TsrStatusCodes[]:4", i); err != nil {
-					return b, err
-				}
-			}
-			v.TsrResok4.TsrStatusCodes[i] = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
-			if s.Strict() {
-				if b, err := xdr.ConsumeEnum(b, s, &v.TsrResok4.TsrStatusCodes[i]); err != nil {
-					return b, xdr.At(err, "TsrResok4.TsrStatusCodes[]", i)
-				}
-			}
-			b = b[4:]
+		if b, err = v.TsrResok4.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "TsrResok4")
 		}
 	default:
 		v.TsrResok4 = TESTSTATEID4resok{}
 	}
 	return b, nil
+}
+
+func (v *TESTSTATEID4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.TsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.TsrStatus {
+	case NFS4_OK:
+		if b = specialized.TakeCount(b, s, &v.TsrResok4.TsrStatusCodes, xdr.Unbounded, 4); b == nil {
+			return nil
+		}
+		for i := range v.TsrResok4.TsrStatusCodes {
+			if len(b) < 4 {
+				return nil
+			}
+			v.TsrResok4.TsrStatusCodes[i] = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		}
+	default:
+		v.TsrResok4 = TESTSTATEID4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8217,18 +9351,26 @@ func (v *FREESTATEID4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *FREESTATEID4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*FREESTATEID4args).checkXDR, v, b, s)
+		return
+	}
+	v.FsaStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.FsaStateid.Other = [12]byte(b[4:16])
+	return b[16:], nil
+}
+
 const fieldsOfFREESTATEID4args = "FsaStateid.Seqid:4 FsaStateid.Other:12"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FREESTATEID4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FREESTATEID4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfFREESTATEID4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.FsaStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.FsaStateid.Other = [12]byte(b[4:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -8272,16 +9414,25 @@ func (v *FREESTATEID4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *FREESTATEID4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*FREESTATEID4res).checkXDR, v, b, s)
+		return
+	}
+	v.FsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfFREESTATEID4res = "FsrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FREESTATEID4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FREESTATEID4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfFREESTATEID4res); err != nil {
 			return b, err
 		}
 	}
-	v.FsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.FsrStatus); err != nil {
 			return b, xdr.At(err, "FsrStatus")
@@ -8361,7 +9512,7 @@ func (v *NfsLockType4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsLockType4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsLockType4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -8426,23 +9577,41 @@ func (v *OpenToLockOwner4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OpenToLockOwner4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 32 {
-		if b, err = specialized.Need(b, s, 32, "OpenSeqid:4 OpenStateid.Seqid:4 OpenStateid.Other:12 LockSeqid:4 LockOwner.Clientid:8"); err != nil {
+func (v *OpenToLockOwner4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if len(b) < 24 {
+		if b, err = specialized.Need(b, s, 24, "OpenSeqid:4 OpenStateid{ "+fieldsOfStateid4+" } LockSeqid:4"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[31] // spares the parts their bounds checks
+	_ = b[23] // spares the parts their bounds checks
+	v.OpenSeqid = binary.BigEndian.Uint32(b[0:4])
+	v.OpenStateid.GetXDR((*[16]byte)(b[4:20]))
+	v.LockSeqid = binary.BigEndian.Uint32(b[20:24])
+	b = b[24:]
+	if b, err = v.LockOwner.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "LockOwner")
+	}
+	return b, nil
+}
+
+func (v *OpenToLockOwner4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 32 {
+		return nil
+	}
 	v.OpenSeqid = binary.BigEndian.Uint32(b[0:4])
 	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[4:8])
 	v.OpenStateid.Other = [12]byte(b[8:20])
 	v.LockSeqid = binary.BigEndian.Uint32(b[20:24])
 	v.LockOwner.Clientid = binary.BigEndian.Uint64(b[24:32])
 	b = b[32:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.LockOwner.Owner, NFS4_OPAQUE_LIMIT); err != nil {
-		return b, xdr.At(err, "LockOwner.Owner")
-	}
-	return b, nil
+	b = specialized.TakeOpaque(b, s, &v.LockOwner.Owner, NFS4_OPAQUE_LIMIT)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8489,19 +9658,27 @@ func (v *ExistLockOwner4) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *ExistLockOwner4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 20 {
+		rest, err = specialized.Rarely((*ExistLockOwner4).checkXDR, v, b, s)
+		return
+	}
+	v.LockStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.LockStateid.Other = [12]byte(b[4:16])
+	v.LockSeqid = binary.BigEndian.Uint32(b[16:20])
+	return b[20:], nil
+}
+
 const fieldsOfExistLockOwner4 = "LockStateid.Seqid:4 LockStateid.Other:12 LockSeqid:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ExistLockOwner4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ExistLockOwner4) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 20 {
 		if b, err = specialized.Need(b, s, 20, fieldsOfExistLockOwner4); err != nil {
 			return b, err
 		}
 	}
-	_ = b[19] // spares the parts their bounds checks
-	v.LockStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.LockStateid.Other = [12]byte(b[4:16])
-	v.LockSeqid = binary.BigEndian.Uint32(b[16:20])
+	v.GetXDR((*[20]byte)(b))
 	b = b[20:]
 	return b, nil
 }
@@ -8568,7 +9745,13 @@ func (v *Locker4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Locker4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Locker4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "NewLockOwner:4"); err != nil {
 			return b, err
@@ -8589,17 +9772,38 @@ func (v *Locker4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	} else {
 		v.OpenOwner = OpenToLockOwner4{}
 		if len(b) < 20 {
-			if b, err = specialized.Need(b, s, 20, "LockOwner.LockStateid.Seqid:4 LockOwner.LockStateid.Other:12 LockOwner.LockSeqid:4"); err != nil {
+			if b, err = specialized.Need(b, s, 20, "LockOwner{ "+fieldsOfExistLockOwner4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[19] // spares the parts their bounds checks
+		v.LockOwner.GetXDR((*[20]byte)(b[0:20]))
+		b = b[20:]
+	}
+	return b, nil
+}
+
+func (v *Locker4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.NewLockOwner = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.NewLockOwner {
+		v.LockOwner = ExistLockOwner4{}
+		if b = v.OpenOwner.takeXDR(b, s); b == nil {
+			return nil
+		}
+	} else {
+		v.OpenOwner = OpenToLockOwner4{}
+		if len(b) < 20 {
+			return nil
+		}
 		v.LockOwner.LockStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
 		v.LockOwner.LockStateid.Other = [12]byte(b[4:16])
 		v.LockOwner.LockSeqid = binary.BigEndian.Uint32(b[16:20])
 		b = b[20:]
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8650,27 +9854,45 @@ func (v *LOCK4denied) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOCK4denied) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 28 {
-		if b, err = specialized.Need(b, s, 28, "Offset:8 Length:8 Locktype:4 Owner.Clientid:8"); err != nil {
+func (v *LOCK4denied) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if len(b) < 20 {
+		if b, err = specialized.Need(b, s, 20, "Offset:8 Length:8 Locktype:4"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[27] // spares the parts their bounds checks
+	_ = b[19] // spares the parts their bounds checks
+	v.Offset = binary.BigEndian.Uint64(b[0:8])
+	v.Length = binary.BigEndian.Uint64(b[8:16])
+	v.Locktype.GetXDR((*[4]byte)(b[16:20]))
+	if s.Strict() {
+		if b, err := v.Locktype.ConsumeXDR(b[16:], s); err != nil {
+			return b, xdr.At(err, "Locktype")
+		}
+	}
+	b = b[20:]
+	if b, err = v.Owner.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Owner")
+	}
+	return b, nil
+}
+
+func (v *LOCK4denied) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 28 {
+		return nil
+	}
 	v.Offset = binary.BigEndian.Uint64(b[0:8])
 	v.Length = binary.BigEndian.Uint64(b[8:16])
 	v.Locktype = NfsLockType4(binary.BigEndian.Uint32(b[16:20]))
 	v.Owner.Clientid = binary.BigEndian.Uint64(b[20:28])
-	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b[16:], s, &v.Locktype); err != nil {
-			return b, xdr.At(err, "Locktype")
-		}
-	}
 	b = b[28:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Owner.Owner, NFS4_OPAQUE_LIMIT); err != nil {
-		return b, xdr.At(err, "Owner.Owner")
-	}
-	return b, nil
+	b = specialized.TakeOpaque(b, s, &v.Owner.Owner, NFS4_OPAQUE_LIMIT)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8722,19 +9944,25 @@ func (v *LOCK4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOCK4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOCK4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, "Locktype:4 Reclaim:4 Offset:8 Length:8"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[23] // spares the parts their bounds checks
-	v.Locktype = NfsLockType4(binary.BigEndian.Uint32(b[0:4]))
+	v.Locktype.GetXDR((*[4]byte)(b[0:4]))
 	v.Reclaim = binary.BigEndian.Uint32(b[4:8]) != 0
 	v.Offset = binary.BigEndian.Uint64(b[8:16])
 	v.Length = binary.BigEndian.Uint64(b[16:24])
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Locktype); err != nil {
+		if b, err := v.Locktype.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Locktype")
 		}
 		if b, err := xdr.ConsumeBool(b[4:], s, &v.Reclaim); err != nil {
@@ -8746,6 +9974,21 @@ func (v *LOCK4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Locker")
 	}
 	return b, nil
+}
+
+func (v *LOCK4args) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 24 {
+		return nil
+	}
+	v.Locktype = NfsLockType4(binary.BigEndian.Uint32(b[0:4]))
+	v.Reclaim = binary.BigEndian.Uint32(b[4:8]) != 0
+	v.Offset = binary.BigEndian.Uint64(b[8:16])
+	v.Length = binary.BigEndian.Uint64(b[16:24])
+	b = b[24:]
+	if b = v.Locker.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8789,18 +10032,26 @@ func (v *LOCK4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *LOCK4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*LOCK4resok).checkXDR, v, b, s)
+		return
+	}
+	v.LockStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.LockStateid.Other = [12]byte(b[4:16])
+	return b[16:], nil
+}
+
 const fieldsOfLOCK4resok = "LockStateid.Seqid:4 LockStateid.Other:12"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOCK4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOCK4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfLOCK4resok); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.LockStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.LockStateid.Other = [12]byte(b[4:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -8870,15 +10121,21 @@ func (v *LOCK4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOCK4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOCK4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -8887,13 +10144,11 @@ func (v *LOCK4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	case NFS4_OK:
 		v.Denied = LOCK4denied{}
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "Resok4.LockStateid.Seqid:4 Resok4.LockStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "Resok4{ "+fieldsOfLOCK4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
-		v.Resok4.LockStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-		v.Resok4.LockStateid.Other = [12]byte(b[4:16])
+		v.Resok4.GetXDR((*[16]byte)(b[0:16]))
 		b = b[16:]
 	case NFS4ERR_DENIED:
 		v.Resok4 = LOCK4resok{}
@@ -8901,9 +10156,37 @@ func (v *LOCK4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Denied")
 		}
 	default:
-		v.Resok4, v.Denied = LOCK4resok{}, LOCK4denied{}
+		v.Resok4 = LOCK4resok{}
+		v.Denied = LOCK4denied{}
 	}
 	return b, nil
+}
+
+func (v *LOCK4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		v.Denied = LOCK4denied{}
+		if len(b) < 16 {
+			return nil
+		}
+		v.Resok4.LockStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+		v.Resok4.LockStateid.Other = [12]byte(b[4:16])
+		b = b[16:]
+	case NFS4ERR_DENIED:
+		v.Resok4 = LOCK4resok{}
+		if b = v.Denied.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Resok4 = LOCK4resok{}
+		v.Denied = LOCK4denied{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8954,27 +10237,45 @@ func (v *LOCKT4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOCKT4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 28 {
-		if b, err = specialized.Need(b, s, 28, "Locktype:4 Offset:8 Length:8 Owner.Clientid:8"); err != nil {
+func (v *LOCKT4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if len(b) < 20 {
+		if b, err = specialized.Need(b, s, 20, "Locktype:4 Offset:8 Length:8"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[27] // spares the parts their bounds checks
+	_ = b[19] // spares the parts their bounds checks
+	v.Locktype.GetXDR((*[4]byte)(b[0:4]))
+	v.Offset = binary.BigEndian.Uint64(b[4:12])
+	v.Length = binary.BigEndian.Uint64(b[12:20])
+	if s.Strict() {
+		if b, err := v.Locktype.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Locktype")
+		}
+	}
+	b = b[20:]
+	if b, err = v.Owner.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Owner")
+	}
+	return b, nil
+}
+
+func (v *LOCKT4args) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 28 {
+		return nil
+	}
 	v.Locktype = NfsLockType4(binary.BigEndian.Uint32(b[0:4]))
 	v.Offset = binary.BigEndian.Uint64(b[4:12])
 	v.Length = binary.BigEndian.Uint64(b[12:20])
 	v.Owner.Clientid = binary.BigEndian.Uint64(b[20:28])
-	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Locktype); err != nil {
-			return b, xdr.At(err, "Locktype")
-		}
-	}
 	b = b[28:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Owner.Owner, NFS4_OPAQUE_LIMIT); err != nil {
-		return b, xdr.At(err, "Owner.Owner")
-	}
-	return b, nil
+	b = specialized.TakeOpaque(b, s, &v.Owner.Owner, NFS4_OPAQUE_LIMIT)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9034,15 +10335,21 @@ func (v *LOCKT4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOCKT4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOCKT4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -9058,6 +10365,25 @@ func (v *LOCKT4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Denied = LOCK4denied{}
 	}
 	return b, nil
+}
+
+func (v *LOCKT4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		v.Denied = LOCK4denied{}
+	case NFS4ERR_DENIED:
+		if b = v.Denied.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Denied = LOCK4denied{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9113,22 +10439,30 @@ func (v *LOCKU4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfLOCKU4args = "Locktype:4 Seqid:4 LockStateid.Seqid:4 LockStateid.Other:12 Offset:8 Length:8"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOCKU4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 40 {
-		if b, err = specialized.Need(b, s, 40, fieldsOfLOCKU4args); err != nil {
-			return b, err
-		}
+func (v *LOCKU4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 40 || s.Strict() {
+		rest, err = specialized.Rarely((*LOCKU4args).checkXDR, v, b, s)
+		return
 	}
-	_ = b[39] // spares the parts their bounds checks
 	v.Locktype = NfsLockType4(binary.BigEndian.Uint32(b[0:4]))
 	v.Seqid = binary.BigEndian.Uint32(b[4:8])
 	v.LockStateid.Seqid = binary.BigEndian.Uint32(b[8:12])
 	v.LockStateid.Other = [12]byte(b[12:24])
 	v.Offset = binary.BigEndian.Uint64(b[24:32])
 	v.Length = binary.BigEndian.Uint64(b[32:40])
+	return b[40:], nil
+}
+
+const fieldsOfLOCKU4args = "Locktype:4 Seqid:4 LockStateid.Seqid:4 LockStateid.Other:12 Offset:8 Length:8"
+
+func (v *LOCKU4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 40 {
+		if b, err = specialized.Need(b, s, 40, fieldsOfLOCKU4args); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[40]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Locktype); err != nil {
 			return b, xdr.At(err, "Locktype")
@@ -9196,15 +10530,21 @@ func (v *LOCKU4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LOCKU4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LOCKU4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -9212,18 +10552,36 @@ func (v *LOCKU4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case NFS4_OK:
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "LockStateid.Seqid:4 LockStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "LockStateid{ "+fieldsOfStateid4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
+		v.LockStateid.GetXDR((*[16]byte)(b[0:16]))
+		b = b[16:]
+	default:
+		v.LockStateid = Stateid4{}
+	}
+	return b, nil
+}
+
+func (v *LOCKU4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 16 {
+			return nil
+		}
 		v.LockStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
 		v.LockStateid.Other = [12]byte(b[4:16])
 		b = b[16:]
 	default:
 		v.LockStateid = Stateid4{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9266,16 +10624,25 @@ func (v *DELEGPURGE4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *DELEGPURGE4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*DELEGPURGE4args).checkXDR, v, b, s)
+		return
+	}
+	v.Clientid = binary.BigEndian.Uint64(b[0:8])
+	return b[8:], nil
+}
+
 const fieldsOfDELEGPURGE4args = "Clientid:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DELEGPURGE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DELEGPURGE4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfDELEGPURGE4args); err != nil {
 			return b, err
 		}
 	}
-	v.Clientid = binary.BigEndian.Uint64(b[0:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -9319,16 +10686,25 @@ func (v *DELEGPURGE4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *DELEGPURGE4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*DELEGPURGE4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfDELEGPURGE4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DELEGPURGE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DELEGPURGE4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfDELEGPURGE4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -9379,18 +10755,26 @@ func (v *DELEGRETURN4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *DELEGRETURN4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*DELEGRETURN4args).checkXDR, v, b, s)
+		return
+	}
+	v.DelegStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.DelegStateid.Other = [12]byte(b[4:16])
+	return b[16:], nil
+}
+
 const fieldsOfDELEGRETURN4args = "DelegStateid.Seqid:4 DelegStateid.Other:12"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DELEGRETURN4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DELEGRETURN4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfDELEGRETURN4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.DelegStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.DelegStateid.Other = [12]byte(b[4:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -9434,16 +10818,25 @@ func (v *DELEGRETURN4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *DELEGRETURN4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*DELEGRETURN4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfDELEGRETURN4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DELEGRETURN4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DELEGRETURN4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfDELEGRETURN4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -9512,15 +10905,21 @@ func (v *DelegClaim4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DelegClaim4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DelegClaim4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "DcClaim:4"); err != nil {
 			return b, err
 		}
 	}
-	v.DcClaim = OpenClaimType4(binary.BigEndian.Uint32(b[0:4]))
+	v.DcClaim.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.DcClaim); err != nil {
+		if b, err := v.DcClaim.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "DcClaim")
 		}
 	}
@@ -9534,9 +10933,9 @@ func (v *DelegClaim4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.DcDelegateType = OpenDelegationType4(binary.BigEndian.Uint32(b[0:4]))
+		v.DcDelegateType.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.DcDelegateType); err != nil {
+			if b, err := v.DcDelegateType.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "DcDelegateType")
 			}
 		}
@@ -9545,6 +10944,27 @@ func (v *DelegClaim4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.DcClaim)), "DcClaim")
 	}
 	return b, nil
+}
+
+func (v *DelegClaim4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.DcClaim = OpenClaimType4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.DcClaim {
+	case CLAIM_FH, CLAIM_DELEG_PREV_FH:
+		v.DcDelegateType = 0
+	case CLAIM_PREVIOUS:
+		if len(b) < 4 {
+			return nil
+		}
+		v.DcDelegateType = OpenDelegationType4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9590,7 +11010,7 @@ func (v *WANTDELEGATION4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WANTDELEGATION4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WANTDELEGATION4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "WdaWant:4"); err != nil {
 			return b, err
@@ -9659,15 +11079,21 @@ func (v *WANTDELEGATION4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WANTDELEGATION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WANTDELEGATION4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "WdrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.WdrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.WdrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.WdrStatus); err != nil {
+		if b, err := v.WdrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "WdrStatus")
 		}
 	}
@@ -9681,6 +11107,23 @@ func (v *WANTDELEGATION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err e
 		v.WdrResok4 = OpenDelegation4{}
 	}
 	return b, nil
+}
+
+func (v *WANTDELEGATION4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.WdrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.WdrStatus {
+	case NFS4_OK:
+		if b = v.WdrResok4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.WdrResok4 = OpenDelegation4{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9740,28 +11183,53 @@ func (v *GETDIRDELEGATION4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDIRDELEGATION4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDIRDELEGATION4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 24 {
-		if b, err = specialized.Need(b, s, 24, "GddrCookieverf:8 GddrStateid.Seqid:4 GddrStateid.Other:12"); err != nil {
+		if b, err = specialized.Need(b, s, 24, "GddrCookieverf:8 GddrStateid{ "+fieldsOfStateid4+" }"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[23] // spares the parts their bounds checks
+	v.GddrCookieverf.GetXDR((*[8]byte)(b[0:8]))
+	v.GddrStateid.GetXDR((*[16]byte)(b[8:24]))
+	b = b[24:]
+	if b, err = v.GddrNotification.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "GddrNotification")
+	}
+	if b, err = v.GddrChildAttributes.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "GddrChildAttributes")
+	}
+	if b, err = v.GddrDirAttributes.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "GddrDirAttributes")
+	}
+	return b, nil
+}
+
+func (v *GETDIRDELEGATION4resok) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 24 {
+		return nil
+	}
 	v.GddrCookieverf = [8]byte(b[0:8])
 	v.GddrStateid.Seqid = binary.BigEndian.Uint32(b[8:12])
 	v.GddrStateid.Other = [12]byte(b[12:24])
 	b = b[24:]
 	if b, err = specialized.ConsumeArray(b, s, &v.GddrNotification, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "GddrNotification")
+		return nil
 	}
 	if b, err = specialized.ConsumeArray(b, s, &v.GddrChildAttributes, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "GddrChildAttributes")
+		return nil
 	}
 	if b, err = specialized.ConsumeArray(b, s, &v.GddrDirAttributes, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "GddrDirAttributes")
+		return nil
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9828,7 +11296,7 @@ func (v *Gddrnf4Status) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Gddrnf4Status) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Gddrnf4Status) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -9908,16 +11376,21 @@ func (v *GETDIRDELEGATION4resNonFatal) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDIRDELEGATION4resNonFatal) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDIRDELEGATION4resNonFatal) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "GddrnfStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.GddrnfStatus = Gddrnf4Status(binary.BigEndian.Uint32(b[0:4]))
+	v.GddrnfStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.GddrnfStatus); err != nil {
+		if b, err := v.GddrnfStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "GddrnfStatus")
 		}
 	}
@@ -9946,6 +11419,31 @@ func (v *GETDIRDELEGATION4resNonFatal) ConsumeXDR(b []byte, s *xdr.State) (_ []b
 		return b, xdr.At(xdr.NoArm(int64(v.GddrnfStatus)), "GddrnfStatus")
 	}
 	return b, nil
+}
+
+func (v *GETDIRDELEGATION4resNonFatal) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.GddrnfStatus = Gddrnf4Status(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.GddrnfStatus {
+	case GDD4_OK:
+		v.GddrnfWillSignalDelegAvail = false
+		if b = v.GddrnfResok4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case GDD4_UNAVAIL:
+		v.GddrnfResok4 = GETDIRDELEGATION4resok{}
+		if len(b) < 4 {
+			return nil
+		}
+		v.GddrnfWillSignalDelegAvail = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10015,8 +11513,13 @@ func (v *GETDIRDELEGATION4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDIRDELEGATION4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDIRDELEGATION4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "GddaSignalDelegAvail:4"); err != nil {
 			return b, err
@@ -10029,27 +11532,52 @@ func (v *GETDIRDELEGATION4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, er
 		}
 	}
 	b = b[4:]
-	if b, err = specialized.ConsumeArray(b, s, &v.GddaNotificationTypes, xdr.Unbounded, 4); err != nil {
+	if b, err = v.GddaNotificationTypes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "GddaNotificationTypes")
 	}
 	if len(b) < 24 {
-		if b, err = specialized.Need(b, s, 24, "GddaChildAttrDelay.Seconds:8 GddaChildAttrDelay.Nseconds:4 GddaDirAttrDelay.Seconds:8 GddaDirAttrDelay.Nseconds:4"); err != nil {
+		if b, err = specialized.Need(b, s, 24, "GddaChildAttrDelay{ "+fieldsOfNfstime4+" } GddaDirAttrDelay{ "+fieldsOfNfstime4+" }"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[23] // spares the parts their bounds checks
+	v.GddaChildAttrDelay.GetXDR((*[12]byte)(b[0:12]))
+	v.GddaDirAttrDelay.GetXDR((*[12]byte)(b[12:24]))
+	b = b[24:]
+	if b, err = v.GddaChildAttributes.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "GddaChildAttributes")
+	}
+	if b, err = v.GddaDirAttributes.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "GddaDirAttributes")
+	}
+	return b, nil
+}
+
+func (v *GETDIRDELEGATION4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.GddaSignalDelegAvail = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if b, err = specialized.ConsumeArray(b, s, &v.GddaNotificationTypes, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if len(b) < 24 {
+		return nil
+	}
 	v.GddaChildAttrDelay.Seconds = int64(binary.BigEndian.Uint64(b[0:8]))
 	v.GddaChildAttrDelay.Nseconds = binary.BigEndian.Uint32(b[8:12])
 	v.GddaDirAttrDelay.Seconds = int64(binary.BigEndian.Uint64(b[12:20]))
 	v.GddaDirAttrDelay.Nseconds = binary.BigEndian.Uint32(b[20:24])
 	b = b[24:]
 	if b, err = specialized.ConsumeArray(b, s, &v.GddaChildAttributes, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "GddaChildAttributes")
+		return nil
 	}
 	if b, err = specialized.ConsumeArray(b, s, &v.GddaDirAttributes, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "GddaDirAttributes")
+		return nil
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10107,16 +11635,21 @@ func (v *GETDIRDELEGATION4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDIRDELEGATION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDIRDELEGATION4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "GddrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.GddrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GddrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.GddrStatus); err != nil {
+		if b, err := v.GddrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "GddrStatus")
 		}
 	}
@@ -10130,6 +11663,23 @@ func (v *GETDIRDELEGATION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err
 		v.GddrResNonFatal4 = GETDIRDELEGATION4resNonFatal{}
 	}
 	return b, nil
+}
+
+func (v *GETDIRDELEGATION4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.GddrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.GddrStatus {
+	case NFS4_OK:
+		if b = v.GddrResNonFatal4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.GddrResNonFatal4 = GETDIRDELEGATION4resNonFatal{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10175,7 +11725,7 @@ func (v *NfsClientId4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsClientId4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsClientId4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Verifier:8"); err != nil {
 			return b, err
@@ -10232,7 +11782,7 @@ func (v *Clientaddr4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Clientaddr4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Clientaddr4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, &v.RNetid, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "RNetid")
@@ -10289,7 +11839,7 @@ func (v *CbClient4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CbClient4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CbClient4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "CbProgram:4"); err != nil {
@@ -10369,30 +11919,18 @@ func (v *SETCLIENTID4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETCLIENTID4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETCLIENTID4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if len(b) < 8 {
-		if b, err = specialized.Need(b, s, 8, "Client.Verifier:8"); err != nil {
-			return b, err
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
 		}
 	}
-	v.Client.Verifier = [8]byte(b[0:8])
-	b = b[8:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Client.Id, NFS4_OPAQUE_LIMIT); err != nil {
-		return b, xdr.At(err, "Client.Id")
+	if b, err = v.Client.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Client")
 	}
-	if len(b) < 4 {
-		if b, err = specialized.Need(b, s, 4, "Callback.CbProgram:4"); err != nil {
-			return b, err
-		}
-	}
-	v.Callback.CbProgram = binary.BigEndian.Uint32(b[0:4])
-	b = b[4:]
-	if b, err = specialized.ConsumeString(b, s, &v.Callback.CbLocation.RNetid, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Callback.CbLocation.RNetid")
-	}
-	if b, err = specialized.ConsumeString(b, s, &v.Callback.CbLocation.RAddr, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Callback.CbLocation.RAddr")
+	if b, err = v.Callback.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Callback")
 	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "CallbackIdent:4"); err != nil {
@@ -10402,6 +11940,28 @@ func (v *SETCLIENTID4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 	v.CallbackIdent = binary.BigEndian.Uint32(b[0:4])
 	b = b[4:]
 	return b, nil
+}
+
+func (v *SETCLIENTID4args) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 8 {
+		return nil
+	}
+	v.Client.Verifier = [8]byte(b[0:8])
+	b = b[8:]
+	b = specialized.TakeOpaque(b, s, &v.Client.Id, NFS4_OPAQUE_LIMIT)
+	if len(b) < 4 {
+		return nil
+	}
+	v.Callback.CbProgram = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	b = specialized.TakeString(b, s, &v.Callback.CbLocation.RNetid, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.Callback.CbLocation.RAddr, xdr.Unbounded)
+	if len(b) < 4 {
+		return nil
+	}
+	v.CallbackIdent = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10446,18 +12006,26 @@ func (v *SETCLIENTID4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *SETCLIENTID4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*SETCLIENTID4resok).checkXDR, v, b, s)
+		return
+	}
+	v.Clientid = binary.BigEndian.Uint64(b[0:8])
+	v.SetclientidConfirm = [8]byte(b[8:16])
+	return b[16:], nil
+}
+
 const fieldsOfSETCLIENTID4resok = "Clientid:8 SetclientidConfirm:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETCLIENTID4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETCLIENTID4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfSETCLIENTID4resok); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.Clientid = binary.BigEndian.Uint64(b[0:8])
-	v.SetclientidConfirm = [8]byte(b[8:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -10530,16 +12098,21 @@ func (v *SETCLIENTID4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETCLIENTID4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETCLIENTID4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -10548,26 +12121,48 @@ func (v *SETCLIENTID4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 	case NFS4_OK:
 		v.ClientUsing = Clientaddr4{}
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "Resok4.Clientid:8 Resok4.SetclientidConfirm:8"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "Resok4{ "+fieldsOfSETCLIENTID4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
+		v.Resok4.GetXDR((*[16]byte)(b[0:16]))
+		b = b[16:]
+	case NFS4ERR_CLID_INUSE:
+		v.Resok4 = SETCLIENTID4resok{}
+		if b, err = v.ClientUsing.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "ClientUsing")
+		}
+	default:
+		v.Resok4 = SETCLIENTID4resok{}
+		v.ClientUsing = Clientaddr4{}
+	}
+	return b, nil
+}
+
+func (v *SETCLIENTID4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		v.ClientUsing = Clientaddr4{}
+		if len(b) < 16 {
+			return nil
+		}
 		v.Resok4.Clientid = binary.BigEndian.Uint64(b[0:8])
 		v.Resok4.SetclientidConfirm = [8]byte(b[8:16])
 		b = b[16:]
 	case NFS4ERR_CLID_INUSE:
 		v.Resok4 = SETCLIENTID4resok{}
-		if b, err = specialized.ConsumeString(b, s, &v.ClientUsing.RNetid, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "ClientUsing.RNetid")
-		}
-		if b, err = specialized.ConsumeString(b, s, &v.ClientUsing.RAddr, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "ClientUsing.RAddr")
-		}
+		b = specialized.TakeString(b, s, &v.ClientUsing.RNetid, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &v.ClientUsing.RAddr, xdr.Unbounded)
 	default:
-		v.Resok4, v.ClientUsing = SETCLIENTID4resok{}, Clientaddr4{}
+		v.Resok4 = SETCLIENTID4resok{}
+		v.ClientUsing = Clientaddr4{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10612,18 +12207,26 @@ func (v *SETCLIENTIDCONFIRM4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *SETCLIENTIDCONFIRM4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*SETCLIENTIDCONFIRM4args).checkXDR, v, b, s)
+		return
+	}
+	v.Clientid = binary.BigEndian.Uint64(b[0:8])
+	v.SetclientidConfirm = [8]byte(b[8:16])
+	return b[16:], nil
+}
+
 const fieldsOfSETCLIENTIDCONFIRM4args = "Clientid:8 SetclientidConfirm:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETCLIENTIDCONFIRM4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETCLIENTIDCONFIRM4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfSETCLIENTIDCONFIRM4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.Clientid = binary.BigEndian.Uint64(b[0:8])
-	v.SetclientidConfirm = [8]byte(b[8:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -10667,16 +12270,25 @@ func (v *SETCLIENTIDCONFIRM4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *SETCLIENTIDCONFIRM4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*SETCLIENTIDCONFIRM4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfSETCLIENTIDCONFIRM4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETCLIENTIDCONFIRM4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETCLIENTIDCONFIRM4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfSETCLIENTIDCONFIRM4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -10730,19 +12342,27 @@ func (v *OPENCONFIRM4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *OPENCONFIRM4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 20 {
+		rest, err = specialized.Rarely((*OPENCONFIRM4args).checkXDR, v, b, s)
+		return
+	}
+	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.OpenStateid.Other = [12]byte(b[4:16])
+	v.Seqid = binary.BigEndian.Uint32(b[16:20])
+	return b[20:], nil
+}
+
 const fieldsOfOPENCONFIRM4args = "OpenStateid.Seqid:4 OpenStateid.Other:12 Seqid:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPENCONFIRM4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPENCONFIRM4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 20 {
 		if b, err = specialized.Need(b, s, 20, fieldsOfOPENCONFIRM4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[19] // spares the parts their bounds checks
-	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.OpenStateid.Other = [12]byte(b[4:16])
-	v.Seqid = binary.BigEndian.Uint32(b[16:20])
+	v.GetXDR((*[20]byte)(b))
 	b = b[20:]
 	return b, nil
 }
@@ -10788,18 +12408,26 @@ func (v *OPENCONFIRM4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *OPENCONFIRM4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*OPENCONFIRM4resok).checkXDR, v, b, s)
+		return
+	}
+	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.OpenStateid.Other = [12]byte(b[4:16])
+	return b[16:], nil
+}
+
 const fieldsOfOPENCONFIRM4resok = "OpenStateid.Seqid:4 OpenStateid.Other:12"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPENCONFIRM4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPENCONFIRM4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfOPENCONFIRM4resok); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.OpenStateid.Other = [12]byte(b[4:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -10862,15 +12490,21 @@ func (v *OPENCONFIRM4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OPENCONFIRM4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OPENCONFIRM4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -10878,18 +12512,36 @@ func (v *OPENCONFIRM4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 	switch v.Status {
 	case NFS4_OK:
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "Resok4.OpenStateid.Seqid:4 Resok4.OpenStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "Resok4{ "+fieldsOfOPENCONFIRM4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
+		v.Resok4.GetXDR((*[16]byte)(b[0:16]))
+		b = b[16:]
+	default:
+		v.Resok4 = OPENCONFIRM4resok{}
+	}
+	return b, nil
+}
+
+func (v *OPENCONFIRM4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if len(b) < 16 {
+			return nil
+		}
 		v.Resok4.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
 		v.Resok4.OpenStateid.Other = [12]byte(b[4:16])
 		b = b[16:]
 	default:
 		v.Resok4 = OPENCONFIRM4resok{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10931,16 +12583,25 @@ func (v *RENEW4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *RENEW4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*RENEW4args).checkXDR, v, b, s)
+		return
+	}
+	v.Clientid = binary.BigEndian.Uint64(b[0:8])
+	return b[8:], nil
+}
+
 const fieldsOfRENEW4args = "Clientid:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RENEW4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RENEW4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfRENEW4args); err != nil {
 			return b, err
 		}
 	}
-	v.Clientid = binary.BigEndian.Uint64(b[0:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -10984,16 +12645,25 @@ func (v *RENEW4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *RENEW4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*RENEW4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfRENEW4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RENEW4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RENEW4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfRENEW4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -11045,7 +12715,7 @@ func (v *RELEASELOCKOWNER4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RELEASELOCKOWNER4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RELEASELOCKOWNER4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "LockOwner.Clientid:8"); err != nil {
 			return b, err
@@ -11098,16 +12768,25 @@ func (v *RELEASELOCKOWNER4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *RELEASELOCKOWNER4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*RELEASELOCKOWNER4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfRELEASELOCKOWNER4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RELEASELOCKOWNER4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RELEASELOCKOWNER4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfRELEASELOCKOWNER4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -11172,7 +12851,7 @@ func (v *ClientOwner4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ClientOwner4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ClientOwner4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "CoVerifier:8"); err != nil {
 			return b, err
@@ -11229,7 +12908,7 @@ func (v *ServerOwner4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ServerOwner4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ServerOwner4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "SoMinorId:8"); err != nil {
 			return b, err
@@ -11293,8 +12972,13 @@ func (v *NfsImplId4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsImplId4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsImplId4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.NiiDomain, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "NiiDomain")
 	}
@@ -11302,15 +12986,25 @@ func (v *NfsImplId4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "NiiName")
 	}
 	if len(b) < 12 {
-		if b, err = specialized.Need(b, s, 12, "NiiDate.Seconds:8 NiiDate.Nseconds:4"); err != nil {
+		if b, err = specialized.Need(b, s, 12, "NiiDate{ "+fieldsOfNfstime4+" }"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[11] // spares the parts their bounds checks
+	v.NiiDate.GetXDR((*[12]byte)(b[0:12]))
+	b = b[12:]
+	return b, nil
+}
+
+func (v *NfsImplId4) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.NiiDomain, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.NiiName, xdr.Unbounded)
+	if len(b) < 12 {
+		return nil
+	}
 	v.NiiDate.Seconds = int64(binary.BigEndian.Uint64(b[0:8]))
 	v.NiiDate.Nseconds = binary.BigEndian.Uint32(b[8:12])
 	b = b[12:]
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -11380,7 +13074,7 @@ func (v *StateProtectHow4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StateProtectHow4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StateProtectHow4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -11439,15 +13133,31 @@ func (v *StateProtectOps4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StateProtectOps4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StateProtectOps4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if b, err = specialized.ConsumeArray(b, s, &v.SpoMustEnforce, xdr.Unbounded, 4); err != nil {
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if b, err = v.SpoMustEnforce.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SpoMustEnforce")
 	}
-	if b, err = specialized.ConsumeArray(b, s, &v.SpoMustAllow, xdr.Unbounded, 4); err != nil {
+	if b, err = v.SpoMustAllow.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SpoMustAllow")
 	}
 	return b, nil
+}
+
+func (v *StateProtectOps4) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if b, err = specialized.ConsumeArray(b, s, &v.SpoMustEnforce, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.SpoMustAllow, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -11532,8 +13242,13 @@ func (v *SsvSpParms4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SsvSpParms4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SsvSpParms4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.SspOps.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SspOps")
 	}
@@ -11541,7 +13256,7 @@ func (v *SsvSpParms4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "SspHashAlgs")
 	}
 	for i := range v.SspHashAlgs {
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.SspHashAlgs[i]), xdr.Unbounded); err != nil {
+		if b, err = v.SspHashAlgs[i].ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SspHashAlgs[]", i)
 		}
 	}
@@ -11549,7 +13264,7 @@ func (v *SsvSpParms4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "SspEncrAlgs")
 	}
 	for i := range v.SspEncrAlgs {
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.SspEncrAlgs[i]), xdr.Unbounded); err != nil {
+		if b, err = v.SspEncrAlgs[i].ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SspEncrAlgs[]", i)
 		}
 	}
@@ -11563,6 +13278,31 @@ func (v *SsvSpParms4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.SspNumGssHandles = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
 	return b, nil
+}
+
+func (v *SsvSpParms4) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.SspOps.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = specialized.TakeCount(b, s, &v.SspHashAlgs, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.SspHashAlgs {
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.SspHashAlgs[i]), xdr.Unbounded)
+	}
+	if b = specialized.TakeCount(b, s, &v.SspEncrAlgs, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.SspEncrAlgs {
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.SspEncrAlgs[i]), xdr.Unbounded)
+	}
+	if len(b) < 8 {
+		return nil
+	}
+	v.SspWindow = binary.BigEndian.Uint32(b[0:4])
+	v.SspNumGssHandles = binary.BigEndian.Uint32(b[4:8])
+	b = b[8:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -11600,7 +13340,7 @@ func (v *Gsshandle4T) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Gsshandle4T) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Gsshandle4T) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -11672,8 +13412,13 @@ func (v *SsvProtInfo4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SsvProtInfo4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SsvProtInfo4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.SpiOps.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "SpiOps")
 	}
@@ -11692,11 +13437,32 @@ func (v *SsvProtInfo4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		return b, xdr.At(err, "SpiHandles")
 	}
 	for i := range v.SpiHandles {
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.SpiHandles[i]), xdr.Unbounded); err != nil {
+		if b, err = v.SpiHandles[i].ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SpiHandles[]", i)
 		}
 	}
 	return b, nil
+}
+
+func (v *SsvProtInfo4) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.SpiOps.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 16 {
+		return nil
+	}
+	v.SpiHashAlg = binary.BigEndian.Uint32(b[0:4])
+	v.SpiEncrAlg = binary.BigEndian.Uint32(b[4:8])
+	v.SpiSsvLen = binary.BigEndian.Uint32(b[8:12])
+	v.SpiWindow = binary.BigEndian.Uint32(b[12:16])
+	b = b[16:]
+	if b = specialized.TakeCount(b, s, &v.SpiHandles, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.SpiHandles {
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.SpiHandles[i]), xdr.Unbounded)
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -11763,23 +13529,29 @@ func (v *StateProtect4A) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StateProtect4A) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StateProtect4A) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SpaHow:4"); err != nil {
 			return b, err
 		}
 	}
-	v.SpaHow = StateProtectHow4(binary.BigEndian.Uint32(b[0:4]))
+	v.SpaHow.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.SpaHow); err != nil {
+		if b, err := v.SpaHow.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SpaHow")
 		}
 	}
 	b = b[4:]
 	switch v.SpaHow {
 	case SP4_NONE:
-		v.SpaMachOps, v.SpaSsvParms = StateProtectOps4{}, SsvSpParms4{}
+		v.SpaMachOps = StateProtectOps4{}
+		v.SpaSsvParms = SsvSpParms4{}
 	case SP4_MACH_CRED:
 		v.SpaSsvParms = SsvSpParms4{}
 		if b, err = v.SpaMachOps.ConsumeXDR(b, s); err != nil {
@@ -11794,6 +13566,32 @@ func (v *StateProtect4A) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 		return b, xdr.At(xdr.NoArm(int64(v.SpaHow)), "SpaHow")
 	}
 	return b, nil
+}
+
+func (v *StateProtect4A) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SpaHow = StateProtectHow4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.SpaHow {
+	case SP4_NONE:
+		v.SpaMachOps = StateProtectOps4{}
+		v.SpaSsvParms = SsvSpParms4{}
+	case SP4_MACH_CRED:
+		v.SpaSsvParms = SsvSpParms4{}
+		if b = v.SpaMachOps.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case SP4_SSV:
+		v.SpaMachOps = StateProtectOps4{}
+		if b = v.SpaSsvParms.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -11860,23 +13658,29 @@ func (v *StateProtect4R) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StateProtect4R) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StateProtect4R) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SprHow:4"); err != nil {
 			return b, err
 		}
 	}
-	v.SprHow = StateProtectHow4(binary.BigEndian.Uint32(b[0:4]))
+	v.SprHow.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.SprHow); err != nil {
+		if b, err := v.SprHow.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SprHow")
 		}
 	}
 	b = b[4:]
 	switch v.SprHow {
 	case SP4_NONE:
-		v.SprMachOps, v.SprSsvInfo = StateProtectOps4{}, SsvProtInfo4{}
+		v.SprMachOps = StateProtectOps4{}
+		v.SprSsvInfo = SsvProtInfo4{}
 	case SP4_MACH_CRED:
 		v.SprSsvInfo = SsvProtInfo4{}
 		if b, err = v.SprMachOps.ConsumeXDR(b, s); err != nil {
@@ -11891,6 +13695,32 @@ func (v *StateProtect4R) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 		return b, xdr.At(xdr.NoArm(int64(v.SprHow)), "SprHow")
 	}
 	return b, nil
+}
+
+func (v *StateProtect4R) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SprHow = StateProtectHow4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.SprHow {
+	case SP4_NONE:
+		v.SprMachOps = StateProtectOps4{}
+		v.SprSsvInfo = SsvProtInfo4{}
+	case SP4_MACH_CRED:
+		v.SprSsvInfo = SsvProtInfo4{}
+		if b = v.SprMachOps.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case SP4_SSV:
+		v.SprMachOps = StateProtectOps4{}
+		if b = v.SprSsvInfo.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -11976,17 +13806,15 @@ func (v *EXCHANGEID4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *EXCHANGEID4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *EXCHANGEID4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if len(b) < 8 {
-		if b, err = specialized.Need(b, s, 8, "EiaClientowner.CoVerifier:8"); err != nil {
-			return b, err
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
 		}
 	}
-	v.EiaClientowner.CoVerifier = [8]byte(b[0:8])
-	b = b[8:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.EiaClientowner.CoOwnerid, NFS4_OPAQUE_LIMIT); err != nil {
-		return b, xdr.At(err, "EiaClientowner.CoOwnerid")
+	if b, err = v.EiaClientowner.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "EiaClientowner")
 	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "EiaFlags:4"); err != nil {
@@ -12003,23 +13831,43 @@ func (v *EXCHANGEID4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 	}
 	for i := range v.EiaClientImplId {
 		e := &v.EiaClientImplId[i]
-		if b, err = specialized.ConsumeString(b, s, &e.NiiDomain, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "EiaClientImplId[].NiiDomain", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "EiaClientImplId[]", i)
 		}
-		if b, err = specialized.ConsumeString(b, s, &e.NiiName, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "EiaClientImplId[].NiiName", i)
-		}
+	}
+	return b, nil
+}
+
+func (v *EXCHANGEID4args) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 8 {
+		return nil
+	}
+	v.EiaClientowner.CoVerifier = [8]byte(b[0:8])
+	b = b[8:]
+	b = specialized.TakeOpaque(b, s, &v.EiaClientowner.CoOwnerid, NFS4_OPAQUE_LIMIT)
+	if len(b) < 4 {
+		return nil
+	}
+	v.EiaFlags = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	if b = v.EiaStateProtect.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = specialized.TakeCount(b, s, &v.EiaClientImplId, 1, 20); b == nil {
+		return nil
+	}
+	for i := range v.EiaClientImplId {
+		e := &v.EiaClientImplId[i]
+		b = specialized.TakeString(b, s, &e.NiiDomain, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &e.NiiName, xdr.Unbounded)
 		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "EiaClientImplId[].NiiDate.Seconds:8 EiaClientImplId[].NiiDate.Nseconds:4", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
-		_ = b[11] // spares the parts their bounds checks
 		e.NiiDate.Seconds = int64(binary.BigEndian.Uint64(b[0:8]))
 		e.NiiDate.Nseconds = binary.BigEndian.Uint32(b[8:12])
 		b = b[12:]
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -12114,8 +13962,13 @@ func (v *EXCHANGEID4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *EXCHANGEID4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *EXCHANGEID4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, "EirClientid:8 EirSequenceid:4 EirFlags:4"); err != nil {
 			return b, err
@@ -12129,15 +13982,8 @@ func (v *EXCHANGEID4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 	if b, err = v.EirStateProtect.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "EirStateProtect")
 	}
-	if len(b) < 8 {
-		if b, err = specialized.Need(b, s, 8, "EirServerOwner.SoMinorId:8"); err != nil {
-			return b, err
-		}
-	}
-	v.EirServerOwner.SoMinorId = binary.BigEndian.Uint64(b[0:8])
-	b = b[8:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.EirServerOwner.SoMajorId, NFS4_OPAQUE_LIMIT); err != nil {
-		return b, xdr.At(err, "EirServerOwner.SoMajorId")
+	if b, err = v.EirServerOwner.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "EirServerOwner")
 	}
 	if b, err = specialized.ConsumeOpaque(b, s, &v.EirServerScope, NFS4_OPAQUE_LIMIT); err != nil {
 		return b, xdr.At(err, "EirServerScope")
@@ -12147,23 +13993,46 @@ func (v *EXCHANGEID4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 	}
 	for i := range v.EirServerImplId {
 		e := &v.EirServerImplId[i]
-		if b, err = specialized.ConsumeString(b, s, &e.NiiDomain, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "EirServerImplId[].NiiDomain", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "EirServerImplId[]", i)
 		}
-		if b, err = specialized.ConsumeString(b, s, &e.NiiName, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "EirServerImplId[].NiiName", i)
-		}
+	}
+	return b, nil
+}
+
+func (v *EXCHANGEID4resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 16 {
+		return nil
+	}
+	v.EirClientid = binary.BigEndian.Uint64(b[0:8])
+	v.EirSequenceid = binary.BigEndian.Uint32(b[8:12])
+	v.EirFlags = binary.BigEndian.Uint32(b[12:16])
+	b = b[16:]
+	if b = v.EirStateProtect.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 8 {
+		return nil
+	}
+	v.EirServerOwner.SoMinorId = binary.BigEndian.Uint64(b[0:8])
+	b = b[8:]
+	b = specialized.TakeOpaque(b, s, &v.EirServerOwner.SoMajorId, NFS4_OPAQUE_LIMIT)
+	b = specialized.TakeOpaque(b, s, &v.EirServerScope, NFS4_OPAQUE_LIMIT)
+	if b = specialized.TakeCount(b, s, &v.EirServerImplId, 1, 20); b == nil {
+		return nil
+	}
+	for i := range v.EirServerImplId {
+		e := &v.EirServerImplId[i]
+		b = specialized.TakeString(b, s, &e.NiiDomain, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &e.NiiName, xdr.Unbounded)
 		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "EirServerImplId[].NiiDate.Seconds:8 EirServerImplId[].NiiDate.Nseconds:4", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
-		_ = b[11] // spares the parts their bounds checks
 		e.NiiDate.Seconds = int64(binary.BigEndian.Uint64(b[0:8]))
 		e.NiiDate.Nseconds = binary.BigEndian.Uint32(b[8:12])
 		b = b[12:]
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -12221,16 +14090,21 @@ func (v *EXCHANGEID4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *EXCHANGEID4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *EXCHANGEID4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "EirStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.EirStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.EirStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.EirStatus); err != nil {
+		if b, err := v.EirStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "EirStatus")
 		}
 	}
@@ -12244,6 +14118,23 @@ func (v *EXCHANGEID4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 		v.EirResok4 = EXCHANGEID4resok{}
 	}
 	return b, nil
+}
+
+func (v *EXCHANGEID4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.EirStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.EirStatus {
+	case NFS4_OK:
+		if b = v.EirResok4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.EirResok4 = EXCHANGEID4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -12289,7 +14180,7 @@ func (v *SETSSV4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETSSV4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETSSV4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeOpaque(b, s, &v.SsaSsv, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "SsaSsv")
@@ -12337,7 +14228,7 @@ func (v *SETSSV4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETSSV4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETSSV4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.SsrDigest, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "SsrDigest")
 	}
@@ -12399,28 +14290,49 @@ func (v *SETSSV4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SETSSV4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SETSSV4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SsrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.SsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.SsrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.SsrStatus); err != nil {
+		if b, err := v.SsrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SsrStatus")
 		}
 	}
 	b = b[4:]
 	switch v.SsrStatus {
 	case NFS4_OK:
-		if b, err = specialized.ConsumeOpaque(b, s, &v.SsrResok4.SsrDigest, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "SsrResok4.SsrDigest")
+		if b, err = v.SsrResok4.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "SsrResok4")
 		}
 	default:
 		v.SsrResok4 = SETSSV4resok{}
 	}
 	return b, nil
+}
+
+func (v *SETSSV4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.SsrStatus {
+	case NFS4_OK:
+		b = specialized.TakeOpaque(b, s, &v.SsrResok4.SsrDigest, xdr.Unbounded)
+	default:
+		v.SsrResok4 = SETSSV4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -12483,7 +14395,13 @@ func (v *ChannelAttrs4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ChannelAttrs4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ChannelAttrs4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, "CaHeaderpadsize:4 CaMaxrequestsize:4 CaMaxresponsesize:4 CaMaxresponsesizeCached:4 CaMaxoperations:4 CaMaxrequests:4"); err != nil {
 			return b, err
@@ -12501,6 +14419,24 @@ func (v *ChannelAttrs4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 		return b, xdr.At(err, "CaRdmaIrd")
 	}
 	return b, nil
+}
+
+func (v *ChannelAttrs4) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 24 {
+		return nil
+	}
+	v.CaHeaderpadsize = binary.BigEndian.Uint32(b[0:4])
+	v.CaMaxrequestsize = binary.BigEndian.Uint32(b[4:8])
+	v.CaMaxresponsesize = binary.BigEndian.Uint32(b[8:12])
+	v.CaMaxresponsesizeCached = binary.BigEndian.Uint32(b[12:16])
+	v.CaMaxoperations = binary.BigEndian.Uint32(b[16:20])
+	v.CaMaxrequests = binary.BigEndian.Uint32(b[20:24])
+	b = b[24:]
+	if b, err = specialized.ConsumeArray(b, s, &v.CaRdmaIrd, 1, 4); err != nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -12560,8 +14496,13 @@ func (v *AuthsysParms) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AuthsysParms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AuthsysParms) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Stamp:4"); err != nil {
 			return b, err
@@ -12585,6 +14526,26 @@ func (v *AuthsysParms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		return b, xdr.At(err, "Gids")
 	}
 	return b, nil
+}
+
+func (v *AuthsysParms) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Stamp = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	b = specialized.TakeString(b, s, &v.Machinename, 255)
+	if len(b) < 8 {
+		return nil
+	}
+	v.Uid = binary.BigEndian.Uint32(b[0:4])
+	v.Gid = binary.BigEndian.Uint32(b[4:8])
+	b = b[8:]
+	if b, err = specialized.ConsumeArray(b, s, &v.Gids, 16, 4); err != nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -12636,7 +14597,7 @@ func (v *GssCbHandles4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GssCbHandles4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GssCbHandles4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "GcbpService:4"); err != nil {
@@ -12731,8 +14692,13 @@ func (v *CallbackSecParms4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CallbackSecParms4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CallbackSecParms4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "CbSecflavor:4"); err != nil {
 			return b, err
@@ -12742,7 +14708,8 @@ func (v *CallbackSecParms4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 	b = b[4:]
 	switch v.CbSecflavor {
 	case AUTH_NONE:
-		v.CbspSysCred, v.CbspGssHandles = AuthsysParms{}, GssCbHandles4{}
+		v.CbspSysCred = AuthsysParms{}
+		v.CbspGssHandles = GssCbHandles4{}
 	case AUTH_SYS:
 		v.CbspGssHandles = GssCbHandles4{}
 		if b, err = v.CbspSysCred.ConsumeXDR(b, s); err != nil {
@@ -12750,28 +14717,43 @@ func (v *CallbackSecParms4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 		}
 	case RPCSEC_GSS:
 		v.CbspSysCred = AuthsysParms{}
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "CbspGssHandles.GcbpService:4"); err != nil {
-				return b, err
-			}
-		}
-		v.CbspGssHandles.GcbpService = RpcGssSvcT(binary.BigEndian.Uint32(b[0:4]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.CbspGssHandles.GcbpService); err != nil {
-				return b, xdr.At(err, "CbspGssHandles.GcbpService")
-			}
-		}
-		b = b[4:]
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.CbspGssHandles.GcbpHandleFromServer), xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "CbspGssHandles.GcbpHandleFromServer")
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.CbspGssHandles.GcbpHandleFromClient), xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "CbspGssHandles.GcbpHandleFromClient")
+		if b, err = v.CbspGssHandles.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "CbspGssHandles")
 		}
 	default:
 		return b, xdr.At(xdr.NoArm(int64(v.CbSecflavor)), "CbSecflavor")
 	}
 	return b, nil
+}
+
+func (v *CallbackSecParms4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.CbSecflavor = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	switch v.CbSecflavor {
+	case AUTH_NONE:
+		v.CbspSysCred = AuthsysParms{}
+		v.CbspGssHandles = GssCbHandles4{}
+	case AUTH_SYS:
+		v.CbspGssHandles = GssCbHandles4{}
+		if b = v.CbspSysCred.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case RPCSEC_GSS:
+		v.CbspSysCred = AuthsysParms{}
+		if len(b) < 4 {
+			return nil
+		}
+		v.CbspGssHandles.GcbpService = RpcGssSvcT(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.CbspGssHandles.GcbpHandleFromServer), xdr.Unbounded)
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.CbspGssHandles.GcbpHandleFromClient), xdr.Unbounded)
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -12886,8 +14868,13 @@ func (v *CREATESESSION4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATESESSION4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATESESSION4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, "CsaClientid:8 CsaSequence:4 CsaFlags:4"); err != nil {
 			return b, err
@@ -12916,65 +14903,78 @@ func (v *CREATESESSION4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err e
 	}
 	for i := range v.CsaSecParms {
 		e := &v.CsaSecParms[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "CsaSecParms[]", i)
+		}
+	}
+	return b, nil
+}
+
+func (v *CREATESESSION4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 16 {
+		return nil
+	}
+	v.CsaClientid = binary.BigEndian.Uint64(b[0:8])
+	v.CsaSequence = binary.BigEndian.Uint32(b[8:12])
+	v.CsaFlags = binary.BigEndian.Uint32(b[12:16])
+	b = b[16:]
+	if b = v.CsaForeChanAttrs.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.CsaBackChanAttrs.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.CsaCbProgram = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	if b = specialized.TakeCount(b, s, &v.CsaSecParms, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.CsaSecParms {
+		e := &v.CsaSecParms[i]
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "CsaSecParms[].CbSecflavor:4", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		e.CbSecflavor = binary.BigEndian.Uint32(b[0:4])
 		b = b[4:]
 		switch e.CbSecflavor {
 		case AUTH_NONE:
-			e.CbspSysCred, e.CbspGssHandles = AuthsysParms{}, GssCbHandles4{}
+			e.CbspSysCred = AuthsysParms{}
+			e.CbspGssHandles = GssCbHandles4{}
 		case AUTH_SYS:
 			e.CbspGssHandles = GssCbHandles4{}
 			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "CsaSecParms[].CbspSysCred.Stamp:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e.CbspSysCred.Stamp = binary.BigEndian.Uint32(b[0:4])
 			b = b[4:]
-			if b, err = specialized.ConsumeString(b, s, &e.CbspSysCred.Machinename, 255); err != nil {
-				return b, xdr.At(err, "CsaSecParms[].CbspSysCred.Machinename", i)
-			}
+			b = specialized.TakeString(b, s, &e.CbspSysCred.Machinename, 255)
 			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "CsaSecParms[].CbspSysCred.Uid:4 CsaSecParms[].CbspSysCred.Gid:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
-			_ = b[7] // spares the parts their bounds checks
 			e.CbspSysCred.Uid = binary.BigEndian.Uint32(b[0:4])
 			e.CbspSysCred.Gid = binary.BigEndian.Uint32(b[4:8])
 			b = b[8:]
 			if b, err = specialized.ConsumeArray(b, s, &e.CbspSysCred.Gids, 16, 4); err != nil {
-				return b, xdr.At(err, "CsaSecParms[].CbspSysCred.Gids", i)
+				return nil
 			}
 		case RPCSEC_GSS:
 			e.CbspSysCred = AuthsysParms{}
 			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "CsaSecParms[].CbspGssHandles.GcbpService:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e.CbspGssHandles.GcbpService = RpcGssSvcT(binary.BigEndian.Uint32(b[0:4]))
-			if s.Strict() {
-				if b, err := xdr.ConsumeEnum(b, s, &e.CbspGssHandles.GcbpService); err != nil {
-					return b, xdr.At(err, "CsaSecParms[].CbspGssHandles.GcbpService", i)
-				}
-			}
 			b = b[4:]
-			if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&e.CbspGssHandles.GcbpHandleFromServer), xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "CsaSecParms[].CbspGssHandles.GcbpHandleFromServer", i)
-			}
-			if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&e.CbspGssHandles.GcbpHandleFromClient), xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "CsaSecParms[].CbspGssHandles.GcbpHandleFromClient", i)
-			}
+			b = specialized.TakeOpaque(b, s, (*[]byte)(&e.CbspGssHandles.GcbpHandleFromServer), xdr.Unbounded)
+			b = specialized.TakeOpaque(b, s, (*[]byte)(&e.CbspGssHandles.GcbpHandleFromClient), xdr.Unbounded)
 		default:
-			return b, xdr.At(xdr.NoArm(int64(e.CbSecflavor)), "CsaSecParms[].CbSecflavor", i)
+			return nil
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -13030,15 +15030,20 @@ func (v *CREATESESSION4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATESESSION4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATESESSION4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, "CsrSessionid:16 CsrSequence:4 CsrFlags:4"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[23] // spares the parts their bounds checks
-	v.CsrSessionid = [16]byte(b[0:16])
+	v.CsrSessionid.GetXDR((*[16]byte)(b[0:16]))
 	v.CsrSequence = binary.BigEndian.Uint32(b[16:20])
 	v.CsrFlags = binary.BigEndian.Uint32(b[20:24])
 	b = b[24:]
@@ -13049,6 +15054,23 @@ func (v *CREATESESSION4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err 
 		return b, xdr.At(err, "CsrBackChanAttrs")
 	}
 	return b, nil
+}
+
+func (v *CREATESESSION4resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 24 {
+		return nil
+	}
+	v.CsrSessionid = [16]byte(b[0:16])
+	v.CsrSequence = binary.BigEndian.Uint32(b[16:20])
+	v.CsrFlags = binary.BigEndian.Uint32(b[20:24])
+	b = b[24:]
+	if b = v.CsrForeChanAttrs.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.CsrBackChanAttrs.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -13106,16 +15128,21 @@ func (v *CREATESESSION4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CREATESESSION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CREATESESSION4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "CsrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.CsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.CsrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.CsrStatus); err != nil {
+		if b, err := v.CsrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "CsrStatus")
 		}
 	}
@@ -13129,6 +15156,23 @@ func (v *CREATESESSION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 		v.CsrResok4 = CREATESESSION4resok{}
 	}
 	return b, nil
+}
+
+func (v *CREATESESSION4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.CsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.CsrStatus {
+	case NFS4_OK:
+		if b = v.CsrResok4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.CsrResok4 = CREATESESSION4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -13226,8 +15270,13 @@ func (v *BACKCHANNELCTL4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BACKCHANNELCTL4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BACKCHANNELCTL4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "BcaCbProgram:4"); err != nil {
 			return b, err
@@ -13240,65 +15289,65 @@ func (v *BACKCHANNELCTL4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err 
 	}
 	for i := range v.BcaSecParms {
 		e := &v.BcaSecParms[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "BcaSecParms[]", i)
+		}
+	}
+	return b, nil
+}
+
+func (v *BACKCHANNELCTL4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.BcaCbProgram = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	if b = specialized.TakeCount(b, s, &v.BcaSecParms, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.BcaSecParms {
+		e := &v.BcaSecParms[i]
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "BcaSecParms[].CbSecflavor:4", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		e.CbSecflavor = binary.BigEndian.Uint32(b[0:4])
 		b = b[4:]
 		switch e.CbSecflavor {
 		case AUTH_NONE:
-			e.CbspSysCred, e.CbspGssHandles = AuthsysParms{}, GssCbHandles4{}
+			e.CbspSysCred = AuthsysParms{}
+			e.CbspGssHandles = GssCbHandles4{}
 		case AUTH_SYS:
 			e.CbspGssHandles = GssCbHandles4{}
 			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "BcaSecParms[].CbspSysCred.Stamp:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e.CbspSysCred.Stamp = binary.BigEndian.Uint32(b[0:4])
 			b = b[4:]
-			if b, err = specialized.ConsumeString(b, s, &e.CbspSysCred.Machinename, 255); err != nil {
-				return b, xdr.At(err, "BcaSecParms[].CbspSysCred.Machinename", i)
-			}
+			b = specialized.TakeString(b, s, &e.CbspSysCred.Machinename, 255)
 			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "BcaSecParms[].CbspSysCred.Uid:4 BcaSecParms[].CbspSysCred.Gid:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
-			_ = b[7] // spares the parts their bounds checks
 			e.CbspSysCred.Uid = binary.BigEndian.Uint32(b[0:4])
 			e.CbspSysCred.Gid = binary.BigEndian.Uint32(b[4:8])
 			b = b[8:]
 			if b, err = specialized.ConsumeArray(b, s, &e.CbspSysCred.Gids, 16, 4); err != nil {
-				return b, xdr.At(err, "BcaSecParms[].CbspSysCred.Gids", i)
+				return nil
 			}
 		case RPCSEC_GSS:
 			e.CbspSysCred = AuthsysParms{}
 			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "BcaSecParms[].CbspGssHandles.GcbpService:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e.CbspGssHandles.GcbpService = RpcGssSvcT(binary.BigEndian.Uint32(b[0:4]))
-			if s.Strict() {
-				if b, err := xdr.ConsumeEnum(b, s, &e.CbspGssHandles.GcbpService); err != nil {
-					return b, xdr.At(err, "BcaSecParms[].CbspGssHandles.GcbpService", i)
-				}
-			}
 			b = b[4:]
-			if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&e.CbspGssHandles.GcbpHandleFromServer), xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "BcaSecParms[].CbspGssHandles.GcbpHandleFromServer", i)
-			}
-			if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&e.CbspGssHandles.GcbpHandleFromClient), xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "BcaSecParms[].CbspGssHandles.GcbpHandleFromClient", i)
-			}
+			b = specialized.TakeOpaque(b, s, (*[]byte)(&e.CbspGssHandles.GcbpHandleFromServer), xdr.Unbounded)
+			b = specialized.TakeOpaque(b, s, (*[]byte)(&e.CbspGssHandles.GcbpHandleFromClient), xdr.Unbounded)
 		default:
-			return b, xdr.At(xdr.NoArm(int64(e.CbSecflavor)), "BcaSecParms[].CbSecflavor", i)
+			return nil
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -13340,16 +15389,25 @@ func (v *BACKCHANNELCTL4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *BACKCHANNELCTL4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*BACKCHANNELCTL4res).checkXDR, v, b, s)
+		return
+	}
+	v.BcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfBACKCHANNELCTL4res = "BcrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BACKCHANNELCTL4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BACKCHANNELCTL4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfBACKCHANNELCTL4res); err != nil {
 			return b, err
 		}
 	}
-	v.BcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.BcrStatus); err != nil {
 			return b, xdr.At(err, "BcrStatus")
@@ -13429,7 +15487,7 @@ func (v *ChannelDirFromClient4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ChannelDirFromClient4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ChannelDirFromClient4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -13512,7 +15570,7 @@ func (v *ChannelDirFromServer4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ChannelDirFromServer4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ChannelDirFromServer4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -13573,19 +15631,27 @@ func (v *BINDCONNTOSESSION4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *BINDCONNTOSESSION4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 24 || s.Strict() {
+		rest, err = specialized.Rarely((*BINDCONNTOSESSION4args).checkXDR, v, b, s)
+		return
+	}
+	v.BctsaSessid = [16]byte(b[0:16])
+	v.BctsaDir = ChannelDirFromClient4(binary.BigEndian.Uint32(b[16:20]))
+	v.BctsaUseConnInRdmaMode = binary.BigEndian.Uint32(b[20:24]) != 0
+	return b[24:], nil
+}
+
 const fieldsOfBINDCONNTOSESSION4args = "BctsaSessid:16 BctsaDir:4 BctsaUseConnInRdmaMode:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BINDCONNTOSESSION4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BINDCONNTOSESSION4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, fieldsOfBINDCONNTOSESSION4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[23] // spares the parts their bounds checks
-	v.BctsaSessid = [16]byte(b[0:16])
-	v.BctsaDir = ChannelDirFromClient4(binary.BigEndian.Uint32(b[16:20]))
-	v.BctsaUseConnInRdmaMode = binary.BigEndian.Uint32(b[20:24]) != 0
+	v.GetXDR((*[24]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b[16:], s, &v.BctsaDir); err != nil {
 			return b, xdr.At(err, "BctsaDir")
@@ -13643,19 +15709,27 @@ func (v *BINDCONNTOSESSION4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *BINDCONNTOSESSION4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 24 || s.Strict() {
+		rest, err = specialized.Rarely((*BINDCONNTOSESSION4resok).checkXDR, v, b, s)
+		return
+	}
+	v.BctsrSessid = [16]byte(b[0:16])
+	v.BctsrDir = ChannelDirFromServer4(binary.BigEndian.Uint32(b[16:20]))
+	v.BctsrUseConnInRdmaMode = binary.BigEndian.Uint32(b[20:24]) != 0
+	return b[24:], nil
+}
+
 const fieldsOfBINDCONNTOSESSION4resok = "BctsrSessid:16 BctsrDir:4 BctsrUseConnInRdmaMode:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BINDCONNTOSESSION4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BINDCONNTOSESSION4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, fieldsOfBINDCONNTOSESSION4resok); err != nil {
 			return b, err
 		}
 	}
-	_ = b[23] // spares the parts their bounds checks
-	v.BctsrSessid = [16]byte(b[0:16])
-	v.BctsrDir = ChannelDirFromServer4(binary.BigEndian.Uint32(b[16:20]))
-	v.BctsrUseConnInRdmaMode = binary.BigEndian.Uint32(b[20:24]) != 0
+	v.GetXDR((*[24]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b[16:], s, &v.BctsrDir); err != nil {
 			return b, xdr.At(err, "BctsrDir")
@@ -13727,15 +15801,21 @@ func (v *BINDCONNTOSESSION4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BINDCONNTOSESSION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BINDCONNTOSESSION4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "BctsrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.BctsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.BctsrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.BctsrStatus); err != nil {
+		if b, err := v.BctsrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "BctsrStatus")
 		}
 	}
@@ -13743,20 +15823,14 @@ func (v *BINDCONNTOSESSION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, er
 	switch v.BctsrStatus {
 	case NFS4_OK:
 		if len(b) < 24 {
-			if b, err = specialized.Need(b, s, 24, "BctsrResok4.BctsrSessid:16 BctsrResok4.BctsrDir:4 BctsrResok4.BctsrUseConnInRdmaMode:4"); err != nil {
+			if b, err = specialized.Need(b, s, 24, "BctsrResok4{ "+fieldsOfBINDCONNTOSESSION4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[23] // spares the parts their bounds checks
-		v.BctsrResok4.BctsrSessid = [16]byte(b[0:16])
-		v.BctsrResok4.BctsrDir = ChannelDirFromServer4(binary.BigEndian.Uint32(b[16:20]))
-		v.BctsrResok4.BctsrUseConnInRdmaMode = binary.BigEndian.Uint32(b[20:24]) != 0
+		v.BctsrResok4.GetXDR((*[24]byte)(b[0:24]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b[16:], s, &v.BctsrResok4.BctsrDir); err != nil {
-				return b, xdr.At(err, "BctsrResok4.BctsrDir")
-			}
-			if b, err := xdr.ConsumeBool(b[20:], s, &v.BctsrResok4.BctsrUseConnInRdmaMode); err != nil {
-				return b, xdr.At(err, "BctsrResok4.BctsrUseConnInRdmaMode")
+			if b, err := v.BctsrResok4.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "BctsrResok4")
 			}
 		}
 		b = b[24:]
@@ -13764,6 +15838,27 @@ func (v *BINDCONNTOSESSION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, er
 		v.BctsrResok4 = BINDCONNTOSESSION4resok{}
 	}
 	return b, nil
+}
+
+func (v *BINDCONNTOSESSION4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.BctsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.BctsrStatus {
+	case NFS4_OK:
+		if len(b) < 24 {
+			return nil
+		}
+		v.BctsrResok4.BctsrSessid = [16]byte(b[0:16])
+		v.BctsrResok4.BctsrDir = ChannelDirFromServer4(binary.BigEndian.Uint32(b[16:20]))
+		v.BctsrResok4.BctsrUseConnInRdmaMode = binary.BigEndian.Uint32(b[20:24]) != 0
+		b = b[24:]
+	default:
+		v.BctsrResok4 = BINDCONNTOSESSION4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -13835,21 +15930,29 @@ func (v *SEQUENCE4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfSEQUENCE4args = "SaSessionid:16 SaSequenceid:4 SaSlotid:4 SaHighestSlotid:4 SaCachethis:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SEQUENCE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 32 {
-		if b, err = specialized.Need(b, s, 32, fieldsOfSEQUENCE4args); err != nil {
-			return b, err
-		}
+func (v *SEQUENCE4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 32 || s.Strict() {
+		rest, err = specialized.Rarely((*SEQUENCE4args).checkXDR, v, b, s)
+		return
 	}
-	_ = b[31] // spares the parts their bounds checks
 	v.SaSessionid = [16]byte(b[0:16])
 	v.SaSequenceid = binary.BigEndian.Uint32(b[16:20])
 	v.SaSlotid = binary.BigEndian.Uint32(b[20:24])
 	v.SaHighestSlotid = binary.BigEndian.Uint32(b[24:28])
 	v.SaCachethis = binary.BigEndian.Uint32(b[28:32]) != 0
+	return b[32:], nil
+}
+
+const fieldsOfSEQUENCE4args = "SaSessionid:16 SaSequenceid:4 SaSlotid:4 SaHighestSlotid:4 SaCachethis:4"
+
+func (v *SEQUENCE4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 32 {
+		if b, err = specialized.Need(b, s, 32, fieldsOfSEQUENCE4args); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[32]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[28:], s, &v.SaCachethis); err != nil {
 			return b, xdr.At(err, "SaCachethis")
@@ -13913,22 +16016,30 @@ func (v *SEQUENCE4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfSEQUENCE4resok = "SrSessionid:16 SrSequenceid:4 SrSlotid:4 SrHighestSlotid:4 SrTargetHighestSlotid:4 SrStatusFlags:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SEQUENCE4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SEQUENCE4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 36 {
-		if b, err = specialized.Need(b, s, 36, fieldsOfSEQUENCE4resok); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*SEQUENCE4resok).checkXDR, v, b, s)
+		return
 	}
-	_ = b[35] // spares the parts their bounds checks
 	v.SrSessionid = [16]byte(b[0:16])
 	v.SrSequenceid = binary.BigEndian.Uint32(b[16:20])
 	v.SrSlotid = binary.BigEndian.Uint32(b[20:24])
 	v.SrHighestSlotid = binary.BigEndian.Uint32(b[24:28])
 	v.SrTargetHighestSlotid = binary.BigEndian.Uint32(b[28:32])
 	v.SrStatusFlags = binary.BigEndian.Uint32(b[32:36])
+	return b[36:], nil
+}
+
+const fieldsOfSEQUENCE4resok = "SrSessionid:16 SrSequenceid:4 SrSlotid:4 SrHighestSlotid:4 SrTargetHighestSlotid:4 SrStatusFlags:4"
+
+func (v *SEQUENCE4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 36 {
+		if b, err = specialized.Need(b, s, 36, fieldsOfSEQUENCE4resok); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[36]byte)(b))
 	b = b[36:]
 	return b, nil
 }
@@ -13990,15 +16101,21 @@ func (v *SEQUENCE4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SEQUENCE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SEQUENCE4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "SrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.SrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.SrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.SrStatus); err != nil {
+		if b, err := v.SrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "SrStatus")
 		}
 	}
@@ -14016,6 +16133,25 @@ func (v *SEQUENCE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		v.SrResok4 = SEQUENCE4resok{}
 	}
 	return b, nil
+}
+
+func (v *SEQUENCE4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.SrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.SrStatus {
+	case NFS4_OK:
+		if len(b) < 36 {
+			return nil
+		}
+		v.SrResok4.GetXDR((*[36]byte)(b[0:36]))
+		b = b[36:]
+	default:
+		v.SrResok4 = SEQUENCE4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -14058,16 +16194,25 @@ func (v *RECLAIMCOMPLETE4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *RECLAIMCOMPLETE4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*RECLAIMCOMPLETE4args).checkXDR, v, b, s)
+		return
+	}
+	v.RcaOneFs = binary.BigEndian.Uint32(b[0:4]) != 0
+	return b[4:], nil
+}
+
 const fieldsOfRECLAIMCOMPLETE4args = "RcaOneFs:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RECLAIMCOMPLETE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RECLAIMCOMPLETE4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfRECLAIMCOMPLETE4args); err != nil {
 			return b, err
 		}
 	}
-	v.RcaOneFs = binary.BigEndian.Uint32(b[0:4]) != 0
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.RcaOneFs); err != nil {
 			return b, xdr.At(err, "RcaOneFs")
@@ -14116,16 +16261,25 @@ func (v *RECLAIMCOMPLETE4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *RECLAIMCOMPLETE4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*RECLAIMCOMPLETE4res).checkXDR, v, b, s)
+		return
+	}
+	v.RcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfRECLAIMCOMPLETE4res = "RcrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RECLAIMCOMPLETE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RECLAIMCOMPLETE4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfRECLAIMCOMPLETE4res); err != nil {
 			return b, err
 		}
 	}
-	v.RcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.RcrStatus); err != nil {
 			return b, xdr.At(err, "RcrStatus")
@@ -14174,16 +16328,25 @@ func (v *DESTROYSESSION4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *DESTROYSESSION4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*DESTROYSESSION4args).checkXDR, v, b, s)
+		return
+	}
+	v.DsaSessionid = [16]byte(b[0:16])
+	return b[16:], nil
+}
+
 const fieldsOfDESTROYSESSION4args = "DsaSessionid:16"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DESTROYSESSION4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DESTROYSESSION4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfDESTROYSESSION4args); err != nil {
 			return b, err
 		}
 	}
-	v.DsaSessionid = [16]byte(b[0:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -14227,16 +16390,25 @@ func (v *DESTROYSESSION4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *DESTROYSESSION4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*DESTROYSESSION4res).checkXDR, v, b, s)
+		return
+	}
+	v.DsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfDESTROYSESSION4res = "DsrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DESTROYSESSION4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DESTROYSESSION4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfDESTROYSESSION4res); err != nil {
 			return b, err
 		}
 	}
-	v.DsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.DsrStatus); err != nil {
 			return b, xdr.At(err, "DsrStatus")
@@ -14286,16 +16458,25 @@ func (v *DESTROYCLIENTID4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *DESTROYCLIENTID4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*DESTROYCLIENTID4args).checkXDR, v, b, s)
+		return
+	}
+	v.DcaClientid = binary.BigEndian.Uint64(b[0:8])
+	return b[8:], nil
+}
+
 const fieldsOfDESTROYCLIENTID4args = "DcaClientid:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DESTROYCLIENTID4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DESTROYCLIENTID4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfDESTROYCLIENTID4args); err != nil {
 			return b, err
 		}
 	}
-	v.DcaClientid = binary.BigEndian.Uint64(b[0:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -14339,16 +16520,25 @@ func (v *DESTROYCLIENTID4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *DESTROYCLIENTID4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*DESTROYCLIENTID4res).checkXDR, v, b, s)
+		return
+	}
+	v.DcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfDESTROYCLIENTID4res = "DcrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DESTROYCLIENTID4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DESTROYCLIENTID4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfDESTROYCLIENTID4res); err != nil {
 			return b, err
 		}
 	}
-	v.DcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.DcrStatus); err != nil {
 			return b, xdr.At(err, "DcrStatus")
@@ -14425,7 +16615,7 @@ func (v *Layouttype4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Layouttype4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Layouttype4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -14508,7 +16698,7 @@ func (v *Layoutiomode4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Layoutiomode4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Layoutiomode4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -14562,7 +16752,7 @@ func (v *Deviceid4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Deviceid4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Deviceid4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, ":16"); err != nil {
 			return b, err
@@ -14616,7 +16806,7 @@ func (v *DeviceAddr4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DeviceAddr4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DeviceAddr4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "DaLayoutType:4"); err != nil {
 			return b, err
@@ -14678,7 +16868,7 @@ func (v *LayoutContent4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LayoutContent4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LayoutContent4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "LocType:4"); err != nil {
 			return b, err
@@ -14745,30 +16935,45 @@ func (v *Layout4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Layout4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 24 {
-		if b, err = specialized.Need(b, s, 24, "LoOffset:8 LoLength:8 LoIomode:4 LoContent.LocType:4"); err != nil {
+func (v *Layout4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if len(b) < 20 {
+		if b, err = specialized.Need(b, s, 20, "LoOffset:8 LoLength:8 LoIomode:4"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[23] // spares the parts their bounds checks
+	_ = b[19] // spares the parts their bounds checks
+	v.LoOffset = binary.BigEndian.Uint64(b[0:8])
+	v.LoLength = binary.BigEndian.Uint64(b[8:16])
+	v.LoIomode.GetXDR((*[4]byte)(b[16:20]))
+	if s.Strict() {
+		if b, err := v.LoIomode.ConsumeXDR(b[16:], s); err != nil {
+			return b, xdr.At(err, "LoIomode")
+		}
+	}
+	b = b[20:]
+	if b, err = v.LoContent.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "LoContent")
+	}
+	return b, nil
+}
+
+func (v *Layout4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 24 {
+		return nil
+	}
 	v.LoOffset = binary.BigEndian.Uint64(b[0:8])
 	v.LoLength = binary.BigEndian.Uint64(b[8:16])
 	v.LoIomode = Layoutiomode4(binary.BigEndian.Uint32(b[16:20]))
 	v.LoContent.LocType = Layouttype4(binary.BigEndian.Uint32(b[20:24]))
-	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b[16:], s, &v.LoIomode); err != nil {
-			return b, xdr.At(err, "LoIomode")
-		}
-		if b, err := xdr.ConsumeEnum(b[20:], s, &v.LoContent.LocType); err != nil {
-			return b, xdr.At(err, "LoContent.LocType")
-		}
-	}
 	b = b[24:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.LoContent.LocBody, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "LoContent.LocBody")
-	}
-	return b, nil
+	b = specialized.TakeOpaque(b, s, &v.LoContent.LocBody, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -14814,7 +17019,7 @@ func (v *Layoutupdate4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Layoutupdate4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Layoutupdate4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "LouType:4"); err != nil {
 			return b, err
@@ -14880,26 +17085,47 @@ func (v *GETDEVICEINFO4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDEVICEINFO4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDEVICEINFO4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, "GdiaDeviceId:16 GdiaLayoutType:4 GdiaMaxcount:4"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[23] // spares the parts their bounds checks
-	v.GdiaDeviceId = [16]byte(b[0:16])
-	v.GdiaLayoutType = Layouttype4(binary.BigEndian.Uint32(b[16:20]))
+	v.GdiaDeviceId.GetXDR((*[16]byte)(b[0:16]))
+	v.GdiaLayoutType.GetXDR((*[4]byte)(b[16:20]))
 	v.GdiaMaxcount = binary.BigEndian.Uint32(b[20:24])
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b[16:], s, &v.GdiaLayoutType); err != nil {
+		if b, err := v.GdiaLayoutType.ConsumeXDR(b[16:], s); err != nil {
 			return b, xdr.At(err, "GdiaLayoutType")
 		}
 	}
 	b = b[24:]
-	if b, err = specialized.ConsumeArray(b, s, &v.GdiaNotifyTypes, xdr.Unbounded, 4); err != nil {
+	if b, err = v.GdiaNotifyTypes.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "GdiaNotifyTypes")
 	}
 	return b, nil
+}
+
+func (v *GETDEVICEINFO4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 24 {
+		return nil
+	}
+	v.GdiaDeviceId = [16]byte(b[0:16])
+	v.GdiaLayoutType = Layouttype4(binary.BigEndian.Uint32(b[16:20]))
+	v.GdiaMaxcount = binary.BigEndian.Uint32(b[20:24])
+	b = b[24:]
+	if b, err = specialized.ConsumeArray(b, s, &v.GdiaNotifyTypes, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -14950,27 +17176,34 @@ func (v *GETDEVICEINFO4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDEVICEINFO4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDEVICEINFO4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if len(b) < 4 {
-		if b, err = specialized.Need(b, s, 4, "GdirDeviceAddr.DaLayoutType:4"); err != nil {
-			return b, err
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
 		}
 	}
-	v.GdirDeviceAddr.DaLayoutType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
-	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.GdirDeviceAddr.DaLayoutType); err != nil {
-			return b, xdr.At(err, "GdirDeviceAddr.DaLayoutType")
-		}
+	if b, err = v.GdirDeviceAddr.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "GdirDeviceAddr")
 	}
-	b = b[4:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.GdirDeviceAddr.DaAddrBody, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "GdirDeviceAddr.DaAddrBody")
-	}
-	if b, err = specialized.ConsumeArray(b, s, &v.GdirNotification, xdr.Unbounded, 4); err != nil {
+	if b, err = v.GdirNotification.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "GdirNotification")
 	}
 	return b, nil
+}
+
+func (v *GETDEVICEINFO4resok) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.GdirDeviceAddr.DaLayoutType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	b = specialized.TakeOpaque(b, s, &v.GdirDeviceAddr.DaAddrBody, xdr.Unbounded)
+	if b, err = specialized.ConsumeArray(b, s, &v.GdirNotification, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -15037,16 +17270,21 @@ func (v *GETDEVICEINFO4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDEVICEINFO4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDEVICEINFO4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "GdirStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.GdirStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GdirStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.GdirStatus); err != nil {
+		if b, err := v.GdirStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "GdirStatus")
 		}
 	}
@@ -15067,9 +17305,36 @@ func (v *GETDEVICEINFO4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 		v.GdirMincount = binary.BigEndian.Uint32(b[0:4])
 		b = b[4:]
 	default:
-		v.GdirResok4, v.GdirMincount = GETDEVICEINFO4resok{}, 0
+		v.GdirResok4 = GETDEVICEINFO4resok{}
+		v.GdirMincount = 0
 	}
 	return b, nil
+}
+
+func (v *GETDEVICEINFO4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.GdirStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.GdirStatus {
+	case NFS4_OK:
+		v.GdirMincount = 0
+		if b = v.GdirResok4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case NFS4ERR_TOOSMALL:
+		v.GdirResok4 = GETDEVICEINFO4resok{}
+		if len(b) < 4 {
+			return nil
+		}
+		v.GdirMincount = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+	default:
+		v.GdirResok4 = GETDEVICEINFO4resok{}
+		v.GdirMincount = 0
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -15120,20 +17385,28 @@ func (v *GETDEVICELIST4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *GETDEVICELIST4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 24 || s.Strict() {
+		rest, err = specialized.Rarely((*GETDEVICELIST4args).checkXDR, v, b, s)
+		return
+	}
+	v.GdlaLayoutType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
+	v.GdlaMaxdevices = binary.BigEndian.Uint32(b[4:8])
+	v.GdlaCookie = binary.BigEndian.Uint64(b[8:16])
+	v.GdlaCookieverf = [8]byte(b[16:24])
+	return b[24:], nil
+}
+
 const fieldsOfGETDEVICELIST4args = "GdlaLayoutType:4 GdlaMaxdevices:4 GdlaCookie:8 GdlaCookieverf:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDEVICELIST4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDEVICELIST4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, fieldsOfGETDEVICELIST4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[23] // spares the parts their bounds checks
-	v.GdlaLayoutType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
-	v.GdlaMaxdevices = binary.BigEndian.Uint32(b[4:8])
-	v.GdlaCookie = binary.BigEndian.Uint64(b[8:16])
-	v.GdlaCookieverf = [8]byte(b[16:24])
+	v.GetXDR((*[24]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.GdlaLayoutType); err != nil {
 			return b, xdr.At(err, "GdlaLayoutType")
@@ -15202,8 +17475,13 @@ func (v *GETDEVICELIST4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDEVICELIST4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDEVICELIST4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, "GdlrCookie:8 GdlrCookieverf:8"); err != nil {
 			return b, err
@@ -15211,7 +17489,7 @@ func (v *GETDEVICELIST4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err 
 	}
 	_ = b[15] // spares the parts their bounds checks
 	v.GdlrCookie = binary.BigEndian.Uint64(b[0:8])
-	v.GdlrCookieverf = [8]byte(b[8:16])
+	v.GdlrCookieverf.GetXDR((*[8]byte)(b[8:16]))
 	b = b[16:]
 	if b, err = xdr.ConsumeCount(b, s, &v.GdlrDeviceidList, xdr.Unbounded, 16); err != nil {
 		return b, xdr.At(err, "GdlrDeviceidList")
@@ -15222,7 +17500,7 @@ func (v *GETDEVICELIST4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err 
 				return b, err
 			}
 		}
-		v.GdlrDeviceidList[i] = [16]byte(b[0:16])
+		v.GdlrDeviceidList[i].GetXDR((*[16]byte)(b[0:16]))
 		b = b[16:]
 	}
 	if len(b) < 4 {
@@ -15238,6 +17516,31 @@ func (v *GETDEVICELIST4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err 
 	}
 	b = b[4:]
 	return b, nil
+}
+
+func (v *GETDEVICELIST4resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 16 {
+		return nil
+	}
+	v.GdlrCookie = binary.BigEndian.Uint64(b[0:8])
+	v.GdlrCookieverf = [8]byte(b[8:16])
+	b = b[16:]
+	if b = specialized.TakeCount(b, s, &v.GdlrDeviceidList, xdr.Unbounded, 16); b == nil {
+		return nil
+	}
+	for i := range v.GdlrDeviceidList {
+		if len(b) < 16 {
+			return nil
+		}
+		v.GdlrDeviceidList[i] = [16]byte(b[0:16])
+		b = b[16:]
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.GdlrEof = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -15295,16 +17598,21 @@ func (v *GETDEVICELIST4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GETDEVICELIST4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GETDEVICELIST4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "GdlrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.GdlrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GdlrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.GdlrStatus); err != nil {
+		if b, err := v.GdlrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "GdlrStatus")
 		}
 	}
@@ -15318,6 +17626,23 @@ func (v *GETDEVICELIST4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 		v.GdlrResok4 = GETDEVICELIST4resok{}
 	}
 	return b, nil
+}
+
+func (v *GETDEVICELIST4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.GdlrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.GdlrStatus {
+	case NFS4_OK:
+		if b = v.GdlrResok4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.GdlrResok4 = GETDEVICELIST4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -15382,16 +17707,12 @@ func (v *LAYOUTGET4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfLAYOUTGET4args = "LogaSignalLayoutAvail:4 LogaLayoutType:4 LogaIomode:4 LogaOffset:8 LogaLength:8 LogaMinlength:8 LogaStateid.Seqid:4 LogaStateid.Other:12 LogaMaxcount:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LAYOUTGET4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 56 {
-		if b, err = specialized.Need(b, s, 56, fieldsOfLAYOUTGET4args); err != nil {
-			return b, err
-		}
+func (v *LAYOUTGET4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 56 || s.Strict() {
+		rest, err = specialized.Rarely((*LAYOUTGET4args).checkXDR, v, b, s)
+		return
 	}
-	_ = b[55] // spares the parts their bounds checks
 	v.LogaSignalLayoutAvail = binary.BigEndian.Uint32(b[0:4]) != 0
 	v.LogaLayoutType = Layouttype4(binary.BigEndian.Uint32(b[4:8]))
 	v.LogaIomode = Layoutiomode4(binary.BigEndian.Uint32(b[8:12]))
@@ -15401,6 +17722,18 @@ func (v *LAYOUTGET4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 	v.LogaStateid.Seqid = binary.BigEndian.Uint32(b[36:40])
 	v.LogaStateid.Other = [12]byte(b[40:52])
 	v.LogaMaxcount = binary.BigEndian.Uint32(b[52:56])
+	return b[56:], nil
+}
+
+const fieldsOfLAYOUTGET4args = "LogaSignalLayoutAvail:4 LogaLayoutType:4 LogaIomode:4 LogaOffset:8 LogaLength:8 LogaMinlength:8 LogaStateid.Seqid:4 LogaStateid.Other:12 LogaMaxcount:4"
+
+func (v *LAYOUTGET4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 56 {
+		if b, err = specialized.Need(b, s, 56, fieldsOfLAYOUTGET4args); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[56]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.LogaSignalLayoutAvail); err != nil {
 			return b, xdr.At(err, "LogaSignalLayoutAvail")
@@ -15484,17 +17817,21 @@ func (v *LAYOUTGET4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LAYOUTGET4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LAYOUTGET4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 20 {
-		if b, err = specialized.Need(b, s, 20, "LogrReturnOnClose:4 LogrStateid.Seqid:4 LogrStateid.Other:12"); err != nil {
+		if b, err = specialized.Need(b, s, 20, "LogrReturnOnClose:4 LogrStateid{ "+fieldsOfStateid4+" }"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[19] // spares the parts their bounds checks
 	v.LogrReturnOnClose = binary.BigEndian.Uint32(b[0:4]) != 0
-	v.LogrStateid.Seqid = binary.BigEndian.Uint32(b[4:8])
-	v.LogrStateid.Other = [12]byte(b[8:20])
+	v.LogrStateid.GetXDR((*[16]byte)(b[4:20]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.LogrReturnOnClose); err != nil {
 			return b, xdr.At(err, "LogrReturnOnClose")
@@ -15506,30 +17843,37 @@ func (v *LAYOUTGET4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 	}
 	for i := range v.LogrLayout {
 		e := &v.LogrLayout[i]
-		if len(b) < 24 {
-			if b, err = specialized.Need(b, s, 24, "LogrLayout[].LoOffset:8 LogrLayout[].LoLength:8 LogrLayout[].LoIomode:4 LogrLayout[].LoContent.LocType:4", i); err != nil {
-				return b, err
-			}
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "LogrLayout[]", i)
 		}
-		_ = b[23] // spares the parts their bounds checks
+	}
+	return b, nil
+}
+
+func (v *LAYOUTGET4resok) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 20 {
+		return nil
+	}
+	v.LogrReturnOnClose = binary.BigEndian.Uint32(b[0:4]) != 0
+	v.LogrStateid.Seqid = binary.BigEndian.Uint32(b[4:8])
+	v.LogrStateid.Other = [12]byte(b[8:20])
+	b = b[20:]
+	if b = specialized.TakeCount(b, s, &v.LogrLayout, xdr.Unbounded, 28); b == nil {
+		return nil
+	}
+	for i := range v.LogrLayout {
+		e := &v.LogrLayout[i]
+		if len(b) < 24 {
+			return nil
+		}
 		e.LoOffset = binary.BigEndian.Uint64(b[0:8])
 		e.LoLength = binary.BigEndian.Uint64(b[8:16])
 		e.LoIomode = Layoutiomode4(binary.BigEndian.Uint32(b[16:20]))
 		e.LoContent.LocType = Layouttype4(binary.BigEndian.Uint32(b[20:24]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b[16:], s, &e.LoIomode); err != nil {
-				return b, xdr.At(err, "LogrLayout[].LoIomode", i)
-			}
-			if b, err := xdr.ConsumeEnum(b[20:], s, &e.LoContent.LocType); err != nil {
-				return b, xdr.At(err, "LogrLayout[].LoContent.LocType", i)
-			}
-		}
 		b = b[24:]
-		if b, err = specialized.ConsumeOpaque(b, s, &e.LoContent.LocBody, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "LogrLayout[].LoContent.LocBody", i)
-		}
+		b = specialized.TakeOpaque(b, s, &e.LoContent.LocBody, xdr.Unbounded)
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -15596,16 +17940,21 @@ func (v *LAYOUTGET4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LAYOUTGET4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LAYOUTGET4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "LogrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.LogrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.LogrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.LogrStatus); err != nil {
+		if b, err := v.LogrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "LogrStatus")
 		}
 	}
@@ -15631,9 +17980,36 @@ func (v *LAYOUTGET4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 		}
 		b = b[4:]
 	default:
-		v.LogrResok4, v.LogrWillSignalLayoutAvail = LAYOUTGET4resok{}, false
+		v.LogrResok4 = LAYOUTGET4resok{}
+		v.LogrWillSignalLayoutAvail = false
 	}
 	return b, nil
+}
+
+func (v *LAYOUTGET4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.LogrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.LogrStatus {
+	case NFS4_OK:
+		v.LogrWillSignalLayoutAvail = false
+		if b = v.LogrResok4.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case NFS4ERR_LAYOUTTRYLATER:
+		v.LogrResok4 = LAYOUTGET4resok{}
+		if len(b) < 4 {
+			return nil
+		}
+		v.LogrWillSignalLayoutAvail = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	default:
+		v.LogrResok4 = LAYOUTGET4resok{}
+		v.LogrWillSignalLayoutAvail = false
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -15690,7 +18066,13 @@ func (v *Newtime4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Newtime4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Newtime4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "NtTimechanged:4"); err != nil {
 			return b, err
@@ -15705,18 +18087,35 @@ func (v *Newtime4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	if v.NtTimechanged {
 		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "NtTime.Seconds:8 NtTime.Nseconds:4"); err != nil {
+			if b, err = specialized.Need(b, s, 12, "NtTime{ "+fieldsOfNfstime4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[11] // spares the parts their bounds checks
+		v.NtTime.GetXDR((*[12]byte)(b[0:12]))
+		b = b[12:]
+	} else {
+		v.NtTime = Nfstime4{}
+	}
+	return b, nil
+}
+
+func (v *Newtime4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.NtTimechanged = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.NtTimechanged {
+		if len(b) < 12 {
+			return nil
+		}
 		v.NtTime.Seconds = int64(binary.BigEndian.Uint64(b[0:8]))
 		v.NtTime.Nseconds = binary.BigEndian.Uint32(b[8:12])
 		b = b[12:]
 	} else {
 		v.NtTime = Nfstime4{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -15772,7 +18171,13 @@ func (v *Newoffset4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Newoffset4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Newoffset4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "NoNewoffset:4"); err != nil {
 			return b, err
@@ -15797,6 +18202,24 @@ func (v *Newoffset4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.NoOffset = 0
 	}
 	return b, nil
+}
+
+func (v *Newoffset4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.NoNewoffset = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.NoNewoffset {
+		if len(b) < 8 {
+			return nil
+		}
+		v.NoOffset = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+	} else {
+		v.NoOffset = 0
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -15852,7 +18275,13 @@ func (v *Newsize4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Newsize4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Newsize4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "NsSizechanged:4"); err != nil {
 			return b, err
@@ -15877,6 +18306,24 @@ func (v *Newsize4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.NsSize = 0
 	}
 	return b, nil
+}
+
+func (v *Newsize4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.NsSizechanged = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.NsSizechanged {
+		if len(b) < 8 {
+			return nil
+		}
+		v.NsSize = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+	} else {
+		v.NsSize = 0
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -15945,9 +18392,15 @@ func (v *LAYOUTCOMMIT4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LAYOUTCOMMIT4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LAYOUTCOMMIT4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 36 {
-		if b, err = specialized.Need(b, s, 36, "LocaOffset:8 LocaLength:8 LocaReclaim:4 LocaStateid.Seqid:4 LocaStateid.Other:12"); err != nil {
+		if b, err = specialized.Need(b, s, 36, "LocaOffset:8 LocaLength:8 LocaReclaim:4 LocaStateid{ "+fieldsOfStateid4+" }"); err != nil {
 			return b, err
 		}
 	}
@@ -15955,8 +18408,7 @@ func (v *LAYOUTCOMMIT4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 	v.LocaOffset = binary.BigEndian.Uint64(b[0:8])
 	v.LocaLength = binary.BigEndian.Uint64(b[8:16])
 	v.LocaReclaim = binary.BigEndian.Uint32(b[16:20]) != 0
-	v.LocaStateid.Seqid = binary.BigEndian.Uint32(b[20:24])
-	v.LocaStateid.Other = [12]byte(b[24:36])
+	v.LocaStateid.GetXDR((*[16]byte)(b[20:36]))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[16:], s, &v.LocaReclaim); err != nil {
 			return b, xdr.At(err, "LocaReclaim")
@@ -15969,22 +18421,35 @@ func (v *LAYOUTCOMMIT4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 	if b, err = v.LocaTimeModify.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "LocaTimeModify")
 	}
-	if len(b) < 4 {
-		if b, err = specialized.Need(b, s, 4, "LocaLayoutupdate.LouType:4"); err != nil {
-			return b, err
-		}
-	}
-	v.LocaLayoutupdate.LouType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
-	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.LocaLayoutupdate.LouType); err != nil {
-			return b, xdr.At(err, "LocaLayoutupdate.LouType")
-		}
-	}
-	b = b[4:]
-	if b, err = specialized.ConsumeOpaque(b, s, &v.LocaLayoutupdate.LouBody, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "LocaLayoutupdate.LouBody")
+	if b, err = v.LocaLayoutupdate.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "LocaLayoutupdate")
 	}
 	return b, nil
+}
+
+func (v *LAYOUTCOMMIT4args) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 36 {
+		return nil
+	}
+	v.LocaOffset = binary.BigEndian.Uint64(b[0:8])
+	v.LocaLength = binary.BigEndian.Uint64(b[8:16])
+	v.LocaReclaim = binary.BigEndian.Uint32(b[16:20]) != 0
+	v.LocaStateid.Seqid = binary.BigEndian.Uint32(b[20:24])
+	v.LocaStateid.Other = [12]byte(b[24:36])
+	b = b[36:]
+	if b = v.LocaLastWriteOffset.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.LocaTimeModify.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.LocaLayoutupdate.LouType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	b = specialized.TakeOpaque(b, s, &v.LocaLayoutupdate.LouBody, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -16024,7 +18489,7 @@ func (v *LAYOUTCOMMIT4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LAYOUTCOMMIT4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LAYOUTCOMMIT4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.LocrNewsize.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "LocrNewsize")
 	}
@@ -16086,28 +18551,51 @@ func (v *LAYOUTCOMMIT4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LAYOUTCOMMIT4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LAYOUTCOMMIT4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "LocrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.LocrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.LocrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.LocrStatus); err != nil {
+		if b, err := v.LocrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "LocrStatus")
 		}
 	}
 	b = b[4:]
 	switch v.LocrStatus {
 	case NFS4_OK:
-		if b, err = v.LocrResok4.LocrNewsize.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "LocrResok4.LocrNewsize")
+		if b, err = v.LocrResok4.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "LocrResok4")
 		}
 	default:
 		v.LocrResok4 = LAYOUTCOMMIT4resok{}
 	}
 	return b, nil
+}
+
+func (v *LAYOUTCOMMIT4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.LocrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.LocrStatus {
+	case NFS4_OK:
+		if b = v.LocrResok4.LocrNewsize.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.LocrResok4 = LAYOUTCOMMIT4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -16177,7 +18665,7 @@ func (v *LayoutreturnType4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LayoutreturnType4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LayoutreturnType4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -16241,22 +18729,40 @@ func (v *LayoutreturnFile4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LayoutreturnFile4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LayoutreturnFile4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 32 {
-		if b, err = specialized.Need(b, s, 32, "LrfOffset:8 LrfLength:8 LrfStateid.Seqid:4 LrfStateid.Other:12"); err != nil {
+		if b, err = specialized.Need(b, s, 32, "LrfOffset:8 LrfLength:8 LrfStateid{ "+fieldsOfStateid4+" }"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[31] // spares the parts their bounds checks
 	v.LrfOffset = binary.BigEndian.Uint64(b[0:8])
 	v.LrfLength = binary.BigEndian.Uint64(b[8:16])
-	v.LrfStateid.Seqid = binary.BigEndian.Uint32(b[16:20])
-	v.LrfStateid.Other = [12]byte(b[20:32])
+	v.LrfStateid.GetXDR((*[16]byte)(b[16:32]))
 	b = b[32:]
 	if b, err = specialized.ConsumeOpaque(b, s, &v.LrfBody, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "LrfBody")
 	}
 	return b, nil
+}
+
+func (v *LayoutreturnFile4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 32 {
+		return nil
+	}
+	v.LrfOffset = binary.BigEndian.Uint64(b[0:8])
+	v.LrfLength = binary.BigEndian.Uint64(b[8:16])
+	v.LrfStateid.Seqid = binary.BigEndian.Uint32(b[16:20])
+	v.LrfStateid.Other = [12]byte(b[20:32])
+	b = b[32:]
+	b = specialized.TakeOpaque(b, s, &v.LrfBody, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -16314,15 +18820,21 @@ func (v *Layoutreturn4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Layoutreturn4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Layoutreturn4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "LrReturntype:4"); err != nil {
 			return b, err
 		}
 	}
-	v.LrReturntype = LayoutreturnType4(binary.BigEndian.Uint32(b[0:4]))
+	v.LrReturntype.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.LrReturntype); err != nil {
+		if b, err := v.LrReturntype.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "LrReturntype")
 		}
 	}
@@ -16336,6 +18848,23 @@ func (v *Layoutreturn4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 		v.LrLayout = LayoutreturnFile4{}
 	}
 	return b, nil
+}
+
+func (v *Layoutreturn4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.LrReturntype = LayoutreturnType4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.LrReturntype {
+	case LAYOUTRETURN4_FILE:
+		if b = v.LrLayout.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.LrLayout = LayoutreturnFile4{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -16392,7 +18921,13 @@ func (v *LayoutreturnStateid) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LayoutreturnStateid) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LayoutreturnStateid) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "LrsPresent:4"); err != nil {
 			return b, err
@@ -16407,18 +18942,35 @@ func (v *LayoutreturnStateid) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err 
 	b = b[4:]
 	if v.LrsPresent {
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "LrsStateid.Seqid:4 LrsStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "LrsStateid{ "+fieldsOfStateid4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
+		v.LrsStateid.GetXDR((*[16]byte)(b[0:16]))
+		b = b[16:]
+	} else {
+		v.LrsStateid = Stateid4{}
+	}
+	return b, nil
+}
+
+func (v *LayoutreturnStateid) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.LrsPresent = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.LrsPresent {
+		if len(b) < 16 {
+			return nil
+		}
 		v.LrsStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
 		v.LrsStateid.Other = [12]byte(b[4:16])
 		b = b[16:]
 	} else {
 		v.LrsStateid = Stateid4{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -16468,7 +19020,7 @@ func (v *LAYOUTRETURN4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LAYOUTRETURN4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LAYOUTRETURN4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, "LoraReclaim:4 LoraLayoutType:4 LoraIomode:4"); err != nil {
 			return b, err
@@ -16551,15 +19103,21 @@ func (v *LAYOUTRETURN4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LAYOUTRETURN4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LAYOUTRETURN4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "LorrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.LorrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.LorrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.LorrStatus); err != nil {
+		if b, err := v.LorrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "LorrStatus")
 		}
 	}
@@ -16573,6 +19131,23 @@ func (v *LAYOUTRETURN4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 		v.LorrStateid = LayoutreturnStateid{}
 	}
 	return b, nil
+}
+
+func (v *LAYOUTRETURN4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.LorrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.LorrStatus {
+	case NFS4_OK:
+		if b = v.LorrStateid.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.LorrStateid = LayoutreturnStateid{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -16614,16 +19189,25 @@ func (v *ILLEGAL4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *ILLEGAL4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*ILLEGAL4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfILLEGAL4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ILLEGAL4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ILLEGAL4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfILLEGAL4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -16873,7 +19457,7 @@ func (v *NfsOpnum4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsOpnum4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsOpnum4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -18247,16 +20831,21 @@ func (v *NfsArgop4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Argop:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Argop = NfsOpnum4(binary.BigEndian.Uint32(b[0:4]))
+	v.Argop.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Argop); err != nil {
+		if b, err := v.Argop.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Argop")
 		}
 	}
@@ -18268,11 +20857,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opaccess")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opaccess.Access:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opaccess{ "+fieldsOfACCESS4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Access = binary.BigEndian.Uint32(b[0:4])
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		b = b[4:]
 	case OP_CLOSE:
 		var arm *CLOSE4args
@@ -18280,14 +20869,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opclose")
 		}
 		if len(b) < 20 {
-			if b, err = specialized.Need(b, s, 20, "Opclose.Seqid:4 Opclose.OpenStateid.Seqid:4 Opclose.OpenStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 20, "Opclose{ "+fieldsOfCLOSE4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[19] // spares the parts their bounds checks
-		arm.Seqid = binary.BigEndian.Uint32(b[0:4])
-		arm.OpenStateid.Seqid = binary.BigEndian.Uint32(b[4:8])
-		arm.OpenStateid.Other = [12]byte(b[8:20])
+		arm.GetXDR((*[20]byte)(b[0:20]))
 		b = b[20:]
 	case OP_COMMIT:
 		var arm *COMMIT4args
@@ -18295,13 +20881,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opcommit")
 		}
 		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "Opcommit.Offset:8 Opcommit.Count:4"); err != nil {
+			if b, err = specialized.Need(b, s, 12, "Opcommit{ "+fieldsOfCOMMIT4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[11] // spares the parts their bounds checks
-		arm.Offset = binary.BigEndian.Uint64(b[0:8])
-		arm.Count = binary.BigEndian.Uint32(b[8:12])
+		arm.GetXDR((*[12]byte)(b[0:12]))
 		b = b[12:]
 	case OP_CREATE:
 		var arm *CREATE4args
@@ -18317,11 +20901,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opdelegpurge")
 		}
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Opdelegpurge.Clientid:8"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Opdelegpurge{ "+fieldsOfDELEGPURGE4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Clientid = binary.BigEndian.Uint64(b[0:8])
+		arm.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	case OP_DELEGRETURN:
 		var arm *DELEGRETURN4args
@@ -18329,21 +20913,19 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opdelegreturn")
 		}
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "Opdelegreturn.DelegStateid.Seqid:4 Opdelegreturn.DelegStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "Opdelegreturn{ "+fieldsOfDELEGRETURN4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
-		arm.DelegStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-		arm.DelegStateid.Other = [12]byte(b[4:16])
+		arm.GetXDR((*[16]byte)(b[0:16]))
 		b = b[16:]
 	case OP_GETATTR:
 		var arm *GETATTR4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Opgetattr")
 		}
-		if b, err = specialized.ConsumeArray(b, s, &arm.AttrRequest, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Opgetattr.AttrRequest")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opgetattr")
 		}
 	case OP_GETFH:
 		v.Arm = nil
@@ -18352,8 +20934,8 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Oplink")
 		}
-		if b, err = specialized.ConsumeString(b, s, &arm.Newname, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Oplink.Newname")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Oplink")
 		}
 	case OP_LOCK:
 		var arm *LOCK4args
@@ -18393,8 +20975,8 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Oplookup")
 		}
-		if b, err = specialized.ConsumeString(b, s, &arm.Objname, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Oplookup.Objname")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Oplookup")
 		}
 	case OP_LOOKUPP:
 		v.Arm = nil
@@ -18403,11 +20985,8 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Opnverify")
 		}
-		if b, err = specialized.ConsumeArray(b, s, &arm.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Opnverify.ObjAttributes.Attrmask")
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &arm.ObjAttributes.AttrVals, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Opnverify.ObjAttributes.AttrVals")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opnverify")
 		}
 	case OP_OPEN:
 		var arm *OPEN4args
@@ -18423,14 +21002,14 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opopenattr")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opopenattr.Createdir:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opopenattr{ "+fieldsOfOPENATTR4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Createdir = binary.BigEndian.Uint32(b[0:4]) != 0
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &arm.Createdir); err != nil {
-				return b, xdr.At(err, "Opopenattr.Createdir")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opopenattr")
 			}
 		}
 		b = b[4:]
@@ -18440,14 +21019,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpopenConfirm")
 		}
 		if len(b) < 20 {
-			if b, err = specialized.Need(b, s, 20, "OpopenConfirm.OpenStateid.Seqid:4 OpopenConfirm.OpenStateid.Other:12 OpopenConfirm.Seqid:4"); err != nil {
+			if b, err = specialized.Need(b, s, 20, "OpopenConfirm{ "+fieldsOfOPENCONFIRM4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[19] // spares the parts their bounds checks
-		arm.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-		arm.OpenStateid.Other = [12]byte(b[4:16])
-		arm.Seqid = binary.BigEndian.Uint32(b[16:20])
+		arm.GetXDR((*[20]byte)(b[0:20]))
 		b = b[20:]
 	case OP_OPEN_DOWNGRADE:
 		var arm *OPENDOWNGRADE4args
@@ -18455,24 +21031,19 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpopenDowngrade")
 		}
 		if len(b) < 28 {
-			if b, err = specialized.Need(b, s, 28, "OpopenDowngrade.OpenStateid.Seqid:4 OpopenDowngrade.OpenStateid.Other:12 OpopenDowngrade.Seqid:4 OpopenDowngrade.ShareAccess:4 OpopenDowngrade.ShareDeny:4"); err != nil {
+			if b, err = specialized.Need(b, s, 28, "OpopenDowngrade{ "+fieldsOfOPENDOWNGRADE4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[27] // spares the parts their bounds checks
-		arm.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-		arm.OpenStateid.Other = [12]byte(b[4:16])
-		arm.Seqid = binary.BigEndian.Uint32(b[16:20])
-		arm.ShareAccess = binary.BigEndian.Uint32(b[20:24])
-		arm.ShareDeny = binary.BigEndian.Uint32(b[24:28])
+		arm.GetXDR((*[28]byte)(b[0:28]))
 		b = b[28:]
 	case OP_PUTFH:
 		var arm *PUTFH4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Opputfh")
 		}
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&arm.Object), NFS4_FHSIZE); err != nil {
-			return b, xdr.At(err, "Opputfh.Object")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opputfh")
 		}
 	case OP_PUTPUBFH:
 		v.Arm = nil
@@ -18484,15 +21055,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opread")
 		}
 		if len(b) < 28 {
-			if b, err = specialized.Need(b, s, 28, "Opread.Stateid.Seqid:4 Opread.Stateid.Other:12 Opread.Offset:8 Opread.Count:4"); err != nil {
+			if b, err = specialized.Need(b, s, 28, "Opread{ "+fieldsOfREAD4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[27] // spares the parts their bounds checks
-		arm.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-		arm.Stateid.Other = [12]byte(b[4:16])
-		arm.Offset = binary.BigEndian.Uint64(b[16:24])
-		arm.Count = binary.BigEndian.Uint32(b[24:28])
+		arm.GetXDR((*[28]byte)(b[0:28]))
 		b = b[28:]
 	case OP_READDIR:
 		var arm *READDIR4args
@@ -18509,19 +21076,16 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Opremove")
 		}
-		if b, err = specialized.ConsumeString(b, s, &arm.Target, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Opremove.Target")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opremove")
 		}
 	case OP_RENAME:
 		var arm *RENAME4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Oprename")
 		}
-		if b, err = specialized.ConsumeString(b, s, &arm.Oldname, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Oprename.Oldname")
-		}
-		if b, err = specialized.ConsumeString(b, s, &arm.Newname, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Oprename.Newname")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Oprename")
 		}
 	case OP_RENEW:
 		var arm *RENEW4args
@@ -18529,11 +21093,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Oprenew")
 		}
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Oprenew.Clientid:8"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Oprenew{ "+fieldsOfRENEW4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Clientid = binary.BigEndian.Uint64(b[0:8])
+		arm.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	case OP_RESTOREFH:
 		v.Arm = nil
@@ -18544,8 +21108,8 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "Opsecinfo")
 		}
-		if b, err = specialized.ConsumeString(b, s, &arm.Name, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Opsecinfo.Name")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opsecinfo")
 		}
 	case OP_SETATTR:
 		var arm *SETATTR4args
@@ -18569,24 +21133,19 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpsetclientidConfirm")
 		}
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "OpsetclientidConfirm.Clientid:8 OpsetclientidConfirm.SetclientidConfirm:8"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "OpsetclientidConfirm{ "+fieldsOfSETCLIENTIDCONFIRM4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
-		arm.Clientid = binary.BigEndian.Uint64(b[0:8])
-		arm.SetclientidConfirm = [8]byte(b[8:16])
+		arm.GetXDR((*[16]byte)(b[0:16]))
 		b = b[16:]
 	case OP_VERIFY:
 		var arm *VERIFY4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Opverify")
 		}
-		if b, err = specialized.ConsumeArray(b, s, &arm.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Opverify.ObjAttributes.Attrmask")
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &arm.ObjAttributes.AttrVals, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Opverify.ObjAttributes.AttrVals")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opverify")
 		}
 	case OP_WRITE:
 		var arm *WRITE4args
@@ -18601,15 +21160,8 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 12); err != nil {
 			return b, xdr.At(err, "OpreleaseLockowner")
 		}
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "OpreleaseLockowner.LockOwner.Clientid:8"); err != nil {
-				return b, err
-			}
-		}
-		arm.LockOwner.Clientid = binary.BigEndian.Uint64(b[0:8])
-		b = b[8:]
-		if b, err = specialized.ConsumeOpaque(b, s, &arm.LockOwner.Owner, NFS4_OPAQUE_LIMIT); err != nil {
-			return b, xdr.At(err, "OpreleaseLockowner.LockOwner.Owner")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "OpreleaseLockowner")
 		}
 	case OP_BACKCHANNEL_CTL:
 		var arm *BACKCHANNELCTL4args
@@ -18625,20 +21177,14 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpbindConnToSession")
 		}
 		if len(b) < 24 {
-			if b, err = specialized.Need(b, s, 24, "OpbindConnToSession.BctsaSessid:16 OpbindConnToSession.BctsaDir:4 OpbindConnToSession.BctsaUseConnInRdmaMode:4"); err != nil {
+			if b, err = specialized.Need(b, s, 24, "OpbindConnToSession{ "+fieldsOfBINDCONNTOSESSION4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[23] // spares the parts their bounds checks
-		arm.BctsaSessid = [16]byte(b[0:16])
-		arm.BctsaDir = ChannelDirFromClient4(binary.BigEndian.Uint32(b[16:20]))
-		arm.BctsaUseConnInRdmaMode = binary.BigEndian.Uint32(b[20:24]) != 0
+		arm.GetXDR((*[24]byte)(b[0:24]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b[16:], s, &arm.BctsaDir); err != nil {
-				return b, xdr.At(err, "OpbindConnToSession.BctsaDir")
-			}
-			if b, err := xdr.ConsumeBool(b[20:], s, &arm.BctsaUseConnInRdmaMode); err != nil {
-				return b, xdr.At(err, "OpbindConnToSession.BctsaUseConnInRdmaMode")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpbindConnToSession")
 			}
 		}
 		b = b[24:]
@@ -18664,11 +21210,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpdestroySession")
 		}
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "OpdestroySession.DsaSessionid:16"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "OpdestroySession{ "+fieldsOfDESTROYSESSION4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.DsaSessionid = [16]byte(b[0:16])
+		arm.GetXDR((*[16]byte)(b[0:16]))
 		b = b[16:]
 	case OP_FREE_STATEID:
 		var arm *FREESTATEID4args
@@ -18676,13 +21222,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpfreeStateid")
 		}
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "OpfreeStateid.FsaStateid.Seqid:4 OpfreeStateid.FsaStateid.Other:12"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "OpfreeStateid{ "+fieldsOfFREESTATEID4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
-		arm.FsaStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-		arm.FsaStateid.Other = [12]byte(b[4:16])
+		arm.GetXDR((*[16]byte)(b[0:16]))
 		b = b[16:]
 	case OP_GET_DIR_DELEGATION:
 		var arm *GETDIRDELEGATION4args
@@ -18706,18 +21250,14 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opgetdevicelist")
 		}
 		if len(b) < 24 {
-			if b, err = specialized.Need(b, s, 24, "Opgetdevicelist.GdlaLayoutType:4 Opgetdevicelist.GdlaMaxdevices:4 Opgetdevicelist.GdlaCookie:8 Opgetdevicelist.GdlaCookieverf:8"); err != nil {
+			if b, err = specialized.Need(b, s, 24, "Opgetdevicelist{ "+fieldsOfGETDEVICELIST4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[23] // spares the parts their bounds checks
-		arm.GdlaLayoutType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
-		arm.GdlaMaxdevices = binary.BigEndian.Uint32(b[4:8])
-		arm.GdlaCookie = binary.BigEndian.Uint64(b[8:16])
-		arm.GdlaCookieverf = [8]byte(b[16:24])
+		arm.GetXDR((*[24]byte)(b[0:24]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.GdlaLayoutType); err != nil {
-				return b, xdr.At(err, "Opgetdevicelist.GdlaLayoutType")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opgetdevicelist")
 			}
 		}
 		b = b[24:]
@@ -18751,29 +21291,8 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 16); err != nil {
 			return b, xdr.At(err, "Oplayoutreturn")
 		}
-		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "Oplayoutreturn.LoraReclaim:4 Oplayoutreturn.LoraLayoutType:4 Oplayoutreturn.LoraIomode:4"); err != nil {
-				return b, err
-			}
-		}
-		_ = b[11] // spares the parts their bounds checks
-		arm.LoraReclaim = binary.BigEndian.Uint32(b[0:4]) != 0
-		arm.LoraLayoutType = Layouttype4(binary.BigEndian.Uint32(b[4:8]))
-		arm.LoraIomode = Layoutiomode4(binary.BigEndian.Uint32(b[8:12]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &arm.LoraReclaim); err != nil {
-				return b, xdr.At(err, "Oplayoutreturn.LoraReclaim")
-			}
-			if b, err := xdr.ConsumeEnum(b[4:], s, &arm.LoraLayoutType); err != nil {
-				return b, xdr.At(err, "Oplayoutreturn.LoraLayoutType")
-			}
-			if b, err := xdr.ConsumeEnum(b[8:], s, &arm.LoraIomode); err != nil {
-				return b, xdr.At(err, "Oplayoutreturn.LoraIomode")
-			}
-		}
-		b = b[12:]
-		if b, err = arm.LoraLayoutreturn.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Oplayoutreturn.LoraLayoutreturn")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Oplayoutreturn")
 		}
 	case OP_SECINFO_NO_NAME:
 		var arm *SecinfoStyle4
@@ -18785,9 +21304,9 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		*arm = SecinfoStyle4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, arm); err != nil {
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "OpsecinfoNoName")
 			}
 		}
@@ -18798,19 +21317,14 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opsequence")
 		}
 		if len(b) < 32 {
-			if b, err = specialized.Need(b, s, 32, "Opsequence.SaSessionid:16 Opsequence.SaSequenceid:4 Opsequence.SaSlotid:4 Opsequence.SaHighestSlotid:4 Opsequence.SaCachethis:4"); err != nil {
+			if b, err = specialized.Need(b, s, 32, "Opsequence{ "+fieldsOfSEQUENCE4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[31] // spares the parts their bounds checks
-		arm.SaSessionid = [16]byte(b[0:16])
-		arm.SaSequenceid = binary.BigEndian.Uint32(b[16:20])
-		arm.SaSlotid = binary.BigEndian.Uint32(b[20:24])
-		arm.SaHighestSlotid = binary.BigEndian.Uint32(b[24:28])
-		arm.SaCachethis = binary.BigEndian.Uint32(b[28:32]) != 0
+		arm.GetXDR((*[32]byte)(b[0:32]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b[28:], s, &arm.SaCachethis); err != nil {
-				return b, xdr.At(err, "Opsequence.SaCachethis")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opsequence")
 			}
 		}
 		b = b[32:]
@@ -18819,46 +21333,24 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "OpsetSsv")
 		}
-		if b, err = specialized.ConsumeOpaque(b, s, &arm.SsaSsv, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "OpsetSsv.SsaSsv")
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &arm.SsaDigest, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "OpsetSsv.SsaDigest")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "OpsetSsv")
 		}
 	case OP_TEST_STATEID:
 		var arm *TESTSTATEID4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 4); err != nil {
 			return b, xdr.At(err, "OptestStateid")
 		}
-		if b, err = xdr.ConsumeCount(b, s, &arm.TsStateids, xdr.Unbounded, 16); err != nil {
-			return b, xdr.At(err, "OptestStateid.TsStateids")
-		}
-		for i2 := range arm.TsStateids {
-			e2 := &arm.TsStateids[i2]
-			if len(b) < 16 {
-				if b, err = specialized.Need(b, s, 16, "OptestStateid.TsStateids[].Seqid:4 OptestStateid.TsStateids[].Other:12", i2); err != nil {
-					return b, err
-				}
-			}
-			_ = b[15] // spares the parts their bounds checks
-			e2.Seqid = binary.BigEndian.Uint32(b[0:4])
-			e2.Other = [12]byte(b[4:16])
-			b = b[16:]
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "OptestStateid")
 		}
 	case OP_WANT_DELEGATION:
 		var arm *WANTDELEGATION4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "OpwantDelegation")
 		}
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpwantDelegation.WdaWant:4"); err != nil {
-				return b, err
-			}
-		}
-		arm.WdaWant = binary.BigEndian.Uint32(b[0:4])
-		b = b[4:]
-		if b, err = arm.WdaClaim.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "OpwantDelegation.WdaClaim")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "OpwantDelegation")
 		}
 	case OP_DESTROY_CLIENTID:
 		var arm *DESTROYCLIENTID4args
@@ -18866,11 +21358,11 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpdestroyClientid")
 		}
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "OpdestroyClientid.DcaClientid:8"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "OpdestroyClientid{ "+fieldsOfDESTROYCLIENTID4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.DcaClientid = binary.BigEndian.Uint64(b[0:8])
+		arm.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	case OP_RECLAIM_COMPLETE:
 		var arm *RECLAIMCOMPLETE4args
@@ -18878,14 +21370,14 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpreclaimComplete")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpreclaimComplete.RcaOneFs:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpreclaimComplete{ "+fieldsOfRECLAIMCOMPLETE4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.RcaOneFs = binary.BigEndian.Uint32(b[0:4]) != 0
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &arm.RcaOneFs); err != nil {
-				return b, xdr.At(err, "OpreclaimComplete.RcaOneFs")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpreclaimComplete")
 			}
 		}
 		b = b[4:]
@@ -18895,6 +21387,508 @@ func (v *NfsArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Argop)), "Argop")
 	}
 	return b, nil
+}
+
+func (v *NfsArgop4) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Argop = NfsOpnum4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Argop {
+	case OP_ACCESS:
+		arm := specialized.TakeArm[ACCESS4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Access = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+	case OP_CLOSE:
+		arm := specialized.TakeArm[CLOSE4args](b, s, &v.Arm, 20)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 20 {
+			return nil
+		}
+		arm.Seqid = binary.BigEndian.Uint32(b[0:4])
+		arm.OpenStateid.Seqid = binary.BigEndian.Uint32(b[4:8])
+		arm.OpenStateid.Other = [12]byte(b[8:20])
+		b = b[20:]
+	case OP_COMMIT:
+		arm := specialized.TakeArm[COMMIT4args](b, s, &v.Arm, 12)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 12 {
+			return nil
+		}
+		arm.Offset = binary.BigEndian.Uint64(b[0:8])
+		arm.Count = binary.BigEndian.Uint32(b[8:12])
+		b = b[12:]
+	case OP_CREATE:
+		arm := specialized.TakeArm[CREATE4args](b, s, &v.Arm, 16)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_DELEGPURGE:
+		arm := specialized.TakeArm[DELEGPURGE4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		arm.Clientid = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+	case OP_DELEGRETURN:
+		arm := specialized.TakeArm[DELEGRETURN4args](b, s, &v.Arm, 16)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 16 {
+			return nil
+		}
+		arm.DelegStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+		arm.DelegStateid.Other = [12]byte(b[4:16])
+		b = b[16:]
+	case OP_GETATTR:
+		arm := specialized.TakeArm[GETATTR4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b, err = specialized.ConsumeArray(b, s, &arm.AttrRequest, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+	case OP_GETFH:
+		v.Arm = nil
+	case OP_LINK:
+		arm := specialized.TakeArm[LINK4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeString(b, s, &arm.Newname, xdr.Unbounded)
+	case OP_LOCK:
+		arm := specialized.TakeArm[LOCK4args](b, s, &v.Arm, 48)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LOCKT:
+		arm := specialized.TakeArm[LOCKT4args](b, s, &v.Arm, 32)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LOCKU:
+		arm := specialized.TakeArm[LOCKU4args](b, s, &v.Arm, 40)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 40 {
+			return nil
+		}
+		arm.GetXDR((*[40]byte)(b[0:40]))
+		b = b[40:]
+	case OP_LOOKUP:
+		arm := specialized.TakeArm[LOOKUP4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeString(b, s, &arm.Objname, xdr.Unbounded)
+	case OP_LOOKUPP:
+		v.Arm = nil
+	case OP_NVERIFY:
+		arm := specialized.TakeArm[NVERIFY4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if b, err = specialized.ConsumeArray(b, s, &arm.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, &arm.ObjAttributes.AttrVals, xdr.Unbounded)
+	case OP_OPEN:
+		arm := specialized.TakeArm[OPEN4args](b, s, &v.Arm, 32)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_OPENATTR:
+		arm := specialized.TakeArm[OPENATTR4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Createdir = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	case OP_OPEN_CONFIRM:
+		arm := specialized.TakeArm[OPENCONFIRM4args](b, s, &v.Arm, 20)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 20 {
+			return nil
+		}
+		arm.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+		arm.OpenStateid.Other = [12]byte(b[4:16])
+		arm.Seqid = binary.BigEndian.Uint32(b[16:20])
+		b = b[20:]
+	case OP_OPEN_DOWNGRADE:
+		arm := specialized.TakeArm[OPENDOWNGRADE4args](b, s, &v.Arm, 28)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 28 {
+			return nil
+		}
+		arm.OpenStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+		arm.OpenStateid.Other = [12]byte(b[4:16])
+		arm.Seqid = binary.BigEndian.Uint32(b[16:20])
+		arm.ShareAccess = binary.BigEndian.Uint32(b[20:24])
+		arm.ShareDeny = binary.BigEndian.Uint32(b[24:28])
+		b = b[28:]
+	case OP_PUTFH:
+		arm := specialized.TakeArm[PUTFH4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&arm.Object), NFS4_FHSIZE)
+	case OP_PUTPUBFH:
+		v.Arm = nil
+	case OP_PUTROOTFH:
+		v.Arm = nil
+	case OP_READ:
+		arm := specialized.TakeArm[READ4args](b, s, &v.Arm, 28)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 28 {
+			return nil
+		}
+		arm.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+		arm.Stateid.Other = [12]byte(b[4:16])
+		arm.Offset = binary.BigEndian.Uint64(b[16:24])
+		arm.Count = binary.BigEndian.Uint32(b[24:28])
+		b = b[28:]
+	case OP_READDIR:
+		arm := specialized.TakeArm[READDIR4args](b, s, &v.Arm, 28)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_READLINK:
+		v.Arm = nil
+	case OP_REMOVE:
+		arm := specialized.TakeArm[REMOVE4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeString(b, s, &arm.Target, xdr.Unbounded)
+	case OP_RENAME:
+		arm := specialized.TakeArm[RENAME4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeString(b, s, &arm.Oldname, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &arm.Newname, xdr.Unbounded)
+	case OP_RENEW:
+		arm := specialized.TakeArm[RENEW4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		arm.Clientid = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+	case OP_RESTOREFH:
+		v.Arm = nil
+	case OP_SAVEFH:
+		v.Arm = nil
+	case OP_SECINFO:
+		arm := specialized.TakeArm[SECINFO4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeString(b, s, &arm.Name, xdr.Unbounded)
+	case OP_SETATTR:
+		arm := specialized.TakeArm[SETATTR4args](b, s, &v.Arm, 24)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_SETCLIENTID:
+		arm := specialized.TakeArm[SETCLIENTID4args](b, s, &v.Arm, 28)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_SETCLIENTID_CONFIRM:
+		arm := specialized.TakeArm[SETCLIENTIDCONFIRM4args](b, s, &v.Arm, 16)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 16 {
+			return nil
+		}
+		arm.Clientid = binary.BigEndian.Uint64(b[0:8])
+		arm.SetclientidConfirm = [8]byte(b[8:16])
+		b = b[16:]
+	case OP_VERIFY:
+		arm := specialized.TakeArm[VERIFY4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if b, err = specialized.ConsumeArray(b, s, &arm.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, &arm.ObjAttributes.AttrVals, xdr.Unbounded)
+	case OP_WRITE:
+		arm := specialized.TakeArm[WRITE4args](b, s, &v.Arm, 32)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_RELEASE_LOCKOWNER:
+		arm := specialized.TakeArm[RELEASELOCKOWNER4args](b, s, &v.Arm, 12)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		arm.LockOwner.Clientid = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+		b = specialized.TakeOpaque(b, s, &arm.LockOwner.Owner, NFS4_OPAQUE_LIMIT)
+	case OP_BACKCHANNEL_CTL:
+		arm := specialized.TakeArm[BACKCHANNELCTL4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_BIND_CONN_TO_SESSION:
+		arm := specialized.TakeArm[BINDCONNTOSESSION4args](b, s, &v.Arm, 24)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 24 {
+			return nil
+		}
+		arm.BctsaSessid = [16]byte(b[0:16])
+		arm.BctsaDir = ChannelDirFromClient4(binary.BigEndian.Uint32(b[16:20]))
+		arm.BctsaUseConnInRdmaMode = binary.BigEndian.Uint32(b[20:24]) != 0
+		b = b[24:]
+	case OP_EXCHANGE_ID:
+		arm := specialized.TakeArm[EXCHANGEID4args](b, s, &v.Arm, 24)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CREATE_SESSION:
+		arm := specialized.TakeArm[CREATESESSION4args](b, s, &v.Arm, 80)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_DESTROY_SESSION:
+		arm := specialized.TakeArm[DESTROYSESSION4args](b, s, &v.Arm, 16)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 16 {
+			return nil
+		}
+		arm.DsaSessionid = [16]byte(b[0:16])
+		b = b[16:]
+	case OP_FREE_STATEID:
+		arm := specialized.TakeArm[FREESTATEID4args](b, s, &v.Arm, 16)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 16 {
+			return nil
+		}
+		arm.FsaStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+		arm.FsaStateid.Other = [12]byte(b[4:16])
+		b = b[16:]
+	case OP_GET_DIR_DELEGATION:
+		arm := specialized.TakeArm[GETDIRDELEGATION4args](b, s, &v.Arm, 40)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_GETDEVICEINFO:
+		arm := specialized.TakeArm[GETDEVICEINFO4args](b, s, &v.Arm, 28)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_GETDEVICELIST:
+		arm := specialized.TakeArm[GETDEVICELIST4args](b, s, &v.Arm, 24)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 24 {
+			return nil
+		}
+		arm.GdlaLayoutType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GdlaMaxdevices = binary.BigEndian.Uint32(b[4:8])
+		arm.GdlaCookie = binary.BigEndian.Uint64(b[8:16])
+		arm.GdlaCookieverf = [8]byte(b[16:24])
+		b = b[24:]
+	case OP_LAYOUTCOMMIT:
+		arm := specialized.TakeArm[LAYOUTCOMMIT4args](b, s, &v.Arm, 52)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LAYOUTGET:
+		arm := specialized.TakeArm[LAYOUTGET4args](b, s, &v.Arm, 56)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 56 {
+			return nil
+		}
+		arm.GetXDR((*[56]byte)(b[0:56]))
+		b = b[56:]
+	case OP_LAYOUTRETURN:
+		arm := specialized.TakeArm[LAYOUTRETURN4args](b, s, &v.Arm, 16)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 12 {
+			return nil
+		}
+		arm.LoraReclaim = binary.BigEndian.Uint32(b[0:4]) != 0
+		arm.LoraLayoutType = Layouttype4(binary.BigEndian.Uint32(b[4:8]))
+		arm.LoraIomode = Layoutiomode4(binary.BigEndian.Uint32(b[8:12]))
+		b = b[12:]
+		if b = arm.LoraLayoutreturn.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_SECINFO_NO_NAME:
+		arm := specialized.TakeArm[SecinfoStyle4](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		*arm = SecinfoStyle4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_SEQUENCE:
+		arm := specialized.TakeArm[SEQUENCE4args](b, s, &v.Arm, 32)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 32 {
+			return nil
+		}
+		arm.SaSessionid = [16]byte(b[0:16])
+		arm.SaSequenceid = binary.BigEndian.Uint32(b[16:20])
+		arm.SaSlotid = binary.BigEndian.Uint32(b[20:24])
+		arm.SaHighestSlotid = binary.BigEndian.Uint32(b[24:28])
+		arm.SaCachethis = binary.BigEndian.Uint32(b[28:32]) != 0
+		b = b[32:]
+	case OP_SET_SSV:
+		arm := specialized.TakeArm[SETSSV4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, &arm.SsaSsv, xdr.Unbounded)
+		b = specialized.TakeOpaque(b, s, &arm.SsaDigest, xdr.Unbounded)
+	case OP_TEST_STATEID:
+		arm := specialized.TakeArm[TESTSTATEID4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = specialized.TakeCount(b, s, &arm.TsStateids, xdr.Unbounded, 16); b == nil {
+			return nil
+		}
+		for i2 := range arm.TsStateids {
+			e2 := &arm.TsStateids[i2]
+			if len(b) < 16 {
+				return nil
+			}
+			e2.Seqid = binary.BigEndian.Uint32(b[0:4])
+			e2.Other = [12]byte(b[4:16])
+			b = b[16:]
+		}
+	case OP_WANT_DELEGATION:
+		arm := specialized.TakeArm[WANTDELEGATION4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.WdaWant = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+		if b = arm.WdaClaim.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_DESTROY_CLIENTID:
+		arm := specialized.TakeArm[DESTROYCLIENTID4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		arm.DcaClientid = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+	case OP_RECLAIM_COMPLETE:
+		arm := specialized.TakeArm[RECLAIMCOMPLETE4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.RcaOneFs = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	case OP_ILLEGAL:
+		v.Arm = nil
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -20377,16 +23371,21 @@ func (v *NfsResop4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Resop:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Resop = NfsOpnum4(binary.BigEndian.Uint32(b[0:4]))
+	v.Resop.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Resop); err != nil {
+		if b, err := v.Resop.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Resop")
 		}
 	}
@@ -20430,14 +23429,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opdelegpurge")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opdelegpurge.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opdelegpurge{ "+fieldsOfDELEGPURGE4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opdelegpurge.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opdelegpurge")
 			}
 		}
 		b = b[4:]
@@ -20447,14 +23446,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opdelegreturn")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opdelegreturn.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opdelegreturn{ "+fieldsOfDELEGRETURN4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opdelegreturn.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opdelegreturn")
 			}
 		}
 		b = b[4:]
@@ -20512,14 +23511,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Oplookup")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Oplookup.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Oplookup{ "+fieldsOfLOOKUP4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Oplookup.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Oplookup")
 			}
 		}
 		b = b[4:]
@@ -20529,14 +23528,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Oplookupp")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Oplookupp.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Oplookupp{ "+fieldsOfLOOKUPP4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Oplookupp.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Oplookupp")
 			}
 		}
 		b = b[4:]
@@ -20546,14 +23545,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opnverify")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opnverify.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opnverify{ "+fieldsOfNVERIFY4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opnverify.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opnverify")
 			}
 		}
 		b = b[4:]
@@ -20571,14 +23570,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opopenattr")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opopenattr.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opopenattr{ "+fieldsOfOPENATTR4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opopenattr.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opopenattr")
 			}
 		}
 		b = b[4:]
@@ -20604,14 +23603,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opputfh")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opputfh.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opputfh{ "+fieldsOfPUTFH4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opputfh.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opputfh")
 			}
 		}
 		b = b[4:]
@@ -20621,14 +23620,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opputpubfh")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opputpubfh.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opputpubfh{ "+fieldsOfPUTPUBFH4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opputpubfh.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opputpubfh")
 			}
 		}
 		b = b[4:]
@@ -20638,14 +23637,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opputrootfh")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opputrootfh.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opputrootfh{ "+fieldsOfPUTROOTFH4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opputrootfh.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opputrootfh")
 			}
 		}
 		b = b[4:]
@@ -20695,14 +23694,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Oprenew")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Oprenew.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Oprenew{ "+fieldsOfRENEW4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Oprenew.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Oprenew")
 			}
 		}
 		b = b[4:]
@@ -20712,14 +23711,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Oprestorefh")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Oprestorefh.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Oprestorefh{ "+fieldsOfRESTOREFH4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Oprestorefh.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Oprestorefh")
 			}
 		}
 		b = b[4:]
@@ -20729,14 +23728,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opsavefh")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opsavefh.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opsavefh{ "+fieldsOfSAVEFH4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opsavefh.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opsavefh")
 			}
 		}
 		b = b[4:]
@@ -20753,20 +23752,8 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Opsetattr")
 		}
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opsetattr.Status:4"); err != nil {
-				return b, err
-			}
-		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opsetattr.Status")
-			}
-		}
-		b = b[4:]
-		if b, err = specialized.ConsumeArray(b, s, &arm.Attrsset, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Opsetattr.Attrsset")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opsetattr")
 		}
 	case OP_SETCLIENTID:
 		var arm *SETCLIENTID4res
@@ -20782,14 +23769,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpsetclientidConfirm")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpsetclientidConfirm.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpsetclientidConfirm{ "+fieldsOfSETCLIENTIDCONFIRM4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "OpsetclientidConfirm.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpsetclientidConfirm")
 			}
 		}
 		b = b[4:]
@@ -20799,14 +23786,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opverify")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opverify.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opverify{ "+fieldsOfVERIFY4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opverify.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opverify")
 			}
 		}
 		b = b[4:]
@@ -20824,14 +23811,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpreleaseLockowner")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpreleaseLockowner.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpreleaseLockowner{ "+fieldsOfRELEASELOCKOWNER4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "OpreleaseLockowner.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpreleaseLockowner")
 			}
 		}
 		b = b[4:]
@@ -20841,14 +23828,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpbackchannelCtl")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpbackchannelCtl.BcrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpbackchannelCtl{ "+fieldsOfBACKCHANNELCTL4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.BcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.BcrStatus); err != nil {
-				return b, xdr.At(err, "OpbackchannelCtl.BcrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpbackchannelCtl")
 			}
 		}
 		b = b[4:]
@@ -20882,14 +23869,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpdestroySession")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpdestroySession.DsrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpdestroySession{ "+fieldsOfDESTROYSESSION4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.DsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.DsrStatus); err != nil {
-				return b, xdr.At(err, "OpdestroySession.DsrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpdestroySession")
 			}
 		}
 		b = b[4:]
@@ -20899,14 +23886,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpfreeStateid")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpfreeStateid.FsrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpfreeStateid{ "+fieldsOfFREESTATEID4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.FsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.FsrStatus); err != nil {
-				return b, xdr.At(err, "OpfreeStateid.FsrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpfreeStateid")
 			}
 		}
 		b = b[4:]
@@ -21004,14 +23991,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpdestroyClientid")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpdestroyClientid.DcrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpdestroyClientid{ "+fieldsOfDESTROYCLIENTID4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.DcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.DcrStatus); err != nil {
-				return b, xdr.At(err, "OpdestroyClientid.DcrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpdestroyClientid")
 			}
 		}
 		b = b[4:]
@@ -21021,14 +24008,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpreclaimComplete")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpreclaimComplete.RcrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpreclaimComplete{ "+fieldsOfRECLAIMCOMPLETE4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.RcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.RcrStatus); err != nil {
-				return b, xdr.At(err, "OpreclaimComplete.RcrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpreclaimComplete")
 			}
 		}
 		b = b[4:]
@@ -21038,14 +24025,14 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opillegal")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opillegal.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opillegal{ "+fieldsOfILLEGAL4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opillegal.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opillegal")
 			}
 		}
 		b = b[4:]
@@ -21053,6 +24040,523 @@ func (v *NfsResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Resop)), "Resop")
 	}
 	return b, nil
+}
+
+func (v *NfsResop4) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Resop = NfsOpnum4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Resop {
+	case OP_ACCESS:
+		arm := specialized.TakeArm[ACCESS4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CLOSE:
+		arm := specialized.TakeArm[CLOSE4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_COMMIT:
+		arm := specialized.TakeArm[COMMIT4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CREATE:
+		arm := specialized.TakeArm[CREATE4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_DELEGPURGE:
+		arm := specialized.TakeArm[DELEGPURGE4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_DELEGRETURN:
+		arm := specialized.TakeArm[DELEGRETURN4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_GETATTR:
+		arm := specialized.TakeArm[GETATTR4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_GETFH:
+		arm := specialized.TakeArm[GETFH4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LINK:
+		arm := specialized.TakeArm[LINK4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LOCK:
+		arm := specialized.TakeArm[LOCK4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LOCKT:
+		arm := specialized.TakeArm[LOCKT4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LOCKU:
+		arm := specialized.TakeArm[LOCKU4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LOOKUP:
+		arm := specialized.TakeArm[LOOKUP4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_LOOKUPP:
+		arm := specialized.TakeArm[LOOKUPP4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_NVERIFY:
+		arm := specialized.TakeArm[NVERIFY4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_OPEN:
+		arm := specialized.TakeArm[OPEN4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_OPENATTR:
+		arm := specialized.TakeArm[OPENATTR4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_OPEN_CONFIRM:
+		arm := specialized.TakeArm[OPENCONFIRM4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_OPEN_DOWNGRADE:
+		arm := specialized.TakeArm[OPENDOWNGRADE4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_PUTFH:
+		arm := specialized.TakeArm[PUTFH4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_PUTPUBFH:
+		arm := specialized.TakeArm[PUTPUBFH4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_PUTROOTFH:
+		arm := specialized.TakeArm[PUTROOTFH4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_READ:
+		arm := specialized.TakeArm[READ4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_READDIR:
+		arm := specialized.TakeArm[READDIR4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_READLINK:
+		arm := specialized.TakeArm[READLINK4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_REMOVE:
+		arm := specialized.TakeArm[REMOVE4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_RENAME:
+		arm := specialized.TakeArm[RENAME4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_RENEW:
+		arm := specialized.TakeArm[RENEW4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_RESTOREFH:
+		arm := specialized.TakeArm[RESTOREFH4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_SAVEFH:
+		arm := specialized.TakeArm[SAVEFH4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_SECINFO:
+		arm := specialized.TakeArm[SECINFO4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_SETATTR:
+		arm := specialized.TakeArm[SETATTR4res](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+		if b, err = specialized.ConsumeArray(b, s, &arm.Attrsset, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+	case OP_SETCLIENTID:
+		arm := specialized.TakeArm[SETCLIENTID4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_SETCLIENTID_CONFIRM:
+		arm := specialized.TakeArm[SETCLIENTIDCONFIRM4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_VERIFY:
+		arm := specialized.TakeArm[VERIFY4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_WRITE:
+		arm := specialized.TakeArm[WRITE4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_RELEASE_LOCKOWNER:
+		arm := specialized.TakeArm[RELEASELOCKOWNER4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_BACKCHANNEL_CTL:
+		arm := specialized.TakeArm[BACKCHANNELCTL4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.BcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_BIND_CONN_TO_SESSION:
+		arm := specialized.TakeArm[BINDCONNTOSESSION4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_EXCHANGE_ID:
+		arm := specialized.TakeArm[EXCHANGEID4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CREATE_SESSION:
+		arm := specialized.TakeArm[CREATESESSION4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_DESTROY_SESSION:
+		arm := specialized.TakeArm[DESTROYSESSION4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.DsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_FREE_STATEID:
+		arm := specialized.TakeArm[FREESTATEID4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.FsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_GET_DIR_DELEGATION:
+		arm := specialized.TakeArm[GETDIRDELEGATION4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_GETDEVICEINFO:
+		arm := specialized.TakeArm[GETDEVICEINFO4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_GETDEVICELIST:
+		arm := specialized.TakeArm[GETDEVICELIST4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LAYOUTCOMMIT:
+		arm := specialized.TakeArm[LAYOUTCOMMIT4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LAYOUTGET:
+		arm := specialized.TakeArm[LAYOUTGET4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_LAYOUTRETURN:
+		arm := specialized.TakeArm[LAYOUTRETURN4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_SECINFO_NO_NAME:
+		arm := specialized.TakeArm[SECINFO4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_SEQUENCE:
+		arm := specialized.TakeArm[SEQUENCE4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_SET_SSV:
+		arm := specialized.TakeArm[SETSSV4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_TEST_STATEID:
+		arm := specialized.TakeArm[TESTSTATEID4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_WANT_DELEGATION:
+		arm := specialized.TakeArm[WANTDELEGATION4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_DESTROY_CLIENTID:
+		arm := specialized.TakeArm[DESTROYCLIENTID4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.DcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_RECLAIM_COMPLETE:
+		arm := specialized.TakeArm[RECLAIMCOMPLETE4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.RcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_ILLEGAL:
+		arm := specialized.TakeArm[ILLEGAL4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -21116,8 +24620,13 @@ func (v *COMPOUND4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *COMPOUND4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *COMPOUND4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Tag, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Tag")
 	}
@@ -21138,6 +24647,25 @@ func (v *COMPOUND4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 		}
 	}
 	return b, nil
+}
+
+func (v *COMPOUND4args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Tag, xdr.Unbounded)
+	if len(b) < 4 {
+		return nil
+	}
+	v.Minorversion = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	if b = specialized.TakeCount(b, s, &v.Argarray, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Argarray {
+		e := &v.Argarray[i]
+		if b = e.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -21205,16 +24733,21 @@ func (v *COMPOUND4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *COMPOUND4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *COMPOUND4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -21232,6 +24765,25 @@ func (v *COMPOUND4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		}
 	}
 	return b, nil
+}
+
+func (v *COMPOUND4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	b = specialized.TakeString(b, s, &v.Tag, xdr.Unbounded)
+	if b = specialized.TakeCount(b, s, &v.Resarray, xdr.Unbounded, 8); b == nil {
+		return nil
+	}
+	for i := range v.Resarray {
+		e := &v.Resarray[i]
+		if b = e.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -21348,7 +24900,7 @@ func (v *CBGETATTR4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBGETATTR4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBGETATTR4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Fh), NFS4_FHSIZE); err != nil {
 		return b, xdr.At(err, "Fh")
@@ -21399,7 +24951,7 @@ func (v *CBGETATTR4resok) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBGETATTR4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBGETATTR4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeArray(b, s, &v.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "ObjAttributes.Attrmask")
@@ -21468,32 +25020,53 @@ func (v *CBGETATTR4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBGETATTR4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBGETATTR4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
 	b = b[4:]
 	switch v.Status {
 	case NFS4_OK:
-		if b, err = specialized.ConsumeArray(b, s, &v.Resok4.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Resok4.ObjAttributes.Attrmask")
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Resok4.ObjAttributes.AttrVals, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Resok4.ObjAttributes.AttrVals")
+		if b, err = v.Resok4.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Resok4")
 		}
 	default:
 		v.Resok4 = CBGETATTR4resok{}
 	}
 	return b, nil
+}
+
+func (v *CBGETATTR4res) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case NFS4_OK:
+		if b, err = specialized.ConsumeArray(b, s, &v.Resok4.ObjAttributes.Attrmask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, &v.Resok4.ObjAttributes.AttrVals, xdr.Unbounded)
+	default:
+		v.Resok4 = CBGETATTR4resok{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -21542,7 +25115,7 @@ func (v *CBRECALL4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBRECALL4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBRECALL4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 20 {
 		if b, err = specialized.Need(b, s, 20, "Stateid.Seqid:4 Stateid.Other:12 Truncate:4"); err != nil {
 			return b, err
@@ -21603,16 +25176,25 @@ func (v *CBRECALL4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBRECALL4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBRECALL4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBRECALL4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBRECALL4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBRECALL4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBRECALL4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -21689,7 +25271,7 @@ func (v *LayoutrecallType4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LayoutrecallType4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LayoutrecallType4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -21753,22 +25335,40 @@ func (v *LayoutrecallFile4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LayoutrecallFile4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.LorFh), NFS4_FHSIZE); err != nil {
+func (v *LayoutrecallFile4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	if b, err = v.LorFh.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "LorFh")
 	}
 	if len(b) < 32 {
-		if b, err = specialized.Need(b, s, 32, "LorOffset:8 LorLength:8 LorStateid.Seqid:4 LorStateid.Other:12"); err != nil {
+		if b, err = specialized.Need(b, s, 32, "LorOffset:8 LorLength:8 LorStateid{ "+fieldsOfStateid4+" }"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[31] // spares the parts their bounds checks
 	v.LorOffset = binary.BigEndian.Uint64(b[0:8])
 	v.LorLength = binary.BigEndian.Uint64(b[8:16])
+	v.LorStateid.GetXDR((*[16]byte)(b[16:32]))
+	b = b[32:]
+	return b, nil
+}
+
+func (v *LayoutrecallFile4) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, (*[]byte)(&v.LorFh), NFS4_FHSIZE)
+	if len(b) < 32 {
+		return nil
+	}
+	v.LorOffset = binary.BigEndian.Uint64(b[0:8])
+	v.LorLength = binary.BigEndian.Uint64(b[8:16])
 	v.LorStateid.Seqid = binary.BigEndian.Uint32(b[16:20])
 	v.LorStateid.Other = [12]byte(b[20:32])
 	b = b[32:]
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -21838,15 +25438,21 @@ func (v *Layoutrecall4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Layoutrecall4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Layoutrecall4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "LorRecalltype:4"); err != nil {
 			return b, err
 		}
 	}
-	v.LorRecalltype = LayoutrecallType4(binary.BigEndian.Uint32(b[0:4]))
+	v.LorRecalltype.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.LorRecalltype); err != nil {
+		if b, err := v.LorRecalltype.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "LorRecalltype")
 		}
 	}
@@ -21860,20 +25466,48 @@ func (v *Layoutrecall4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 	case LAYOUTRECALL4_FSID:
 		v.LorLayout = LayoutrecallFile4{}
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "LorFsid.Major:8 LorFsid.Minor:8"); err != nil {
+			if b, err = specialized.Need(b, s, 16, "LorFsid{ "+fieldsOfFsid4+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
-		v.LorFsid.Major = binary.BigEndian.Uint64(b[0:8])
-		v.LorFsid.Minor = binary.BigEndian.Uint64(b[8:16])
+		v.LorFsid.GetXDR((*[16]byte)(b[0:16]))
 		b = b[16:]
 	case LAYOUTRECALL4_ALL:
-		v.LorLayout, v.LorFsid = LayoutrecallFile4{}, Fsid4{}
+		v.LorLayout = LayoutrecallFile4{}
+		v.LorFsid = Fsid4{}
 	default:
 		return b, xdr.At(xdr.NoArm(int64(v.LorRecalltype)), "LorRecalltype")
 	}
 	return b, nil
+}
+
+func (v *Layoutrecall4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.LorRecalltype = LayoutrecallType4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.LorRecalltype {
+	case LAYOUTRECALL4_FILE:
+		v.LorFsid = Fsid4{}
+		if b = v.LorLayout.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case LAYOUTRECALL4_FSID:
+		v.LorLayout = LayoutrecallFile4{}
+		if len(b) < 16 {
+			return nil
+		}
+		v.LorFsid.Major = binary.BigEndian.Uint64(b[0:8])
+		v.LorFsid.Minor = binary.BigEndian.Uint64(b[8:16])
+		b = b[16:]
+	case LAYOUTRECALL4_ALL:
+		v.LorLayout = LayoutrecallFile4{}
+		v.LorFsid = Fsid4{}
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -21923,7 +25557,7 @@ func (v *CBLAYOUTRECALL4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBLAYOUTRECALL4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBLAYOUTRECALL4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, "CloraType:4 CloraIomode:4 CloraChanged:4"); err != nil {
 			return b, err
@@ -21990,16 +25624,25 @@ func (v *CBLAYOUTRECALL4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBLAYOUTRECALL4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBLAYOUTRECALL4res).checkXDR, v, b, s)
+		return
+	}
+	v.ClorrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBLAYOUTRECALL4res = "ClorrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBLAYOUTRECALL4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBLAYOUTRECALL4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBLAYOUTRECALL4res); err != nil {
 			return b, err
 		}
 	}
-	v.ClorrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.ClorrStatus); err != nil {
 			return b, xdr.At(err, "ClorrStatus")
@@ -22052,7 +25695,7 @@ func (v *Notify4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Notify4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Notify4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeArray(b, s, &v.NotifyMask, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "NotifyMask")
@@ -22132,18 +25775,21 @@ func (v *CBNOTIFY4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBNOTIFY4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBNOTIFY4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 16 {
-		if b, err = specialized.Need(b, s, 16, "CnaStateid.Seqid:4 CnaStateid.Other:12"); err != nil {
+		if b, err = specialized.Need(b, s, 16, "CnaStateid{ "+fieldsOfStateid4+" }"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.CnaStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-	v.CnaStateid.Other = [12]byte(b[4:16])
+	v.CnaStateid.GetXDR((*[16]byte)(b[0:16]))
 	b = b[16:]
-	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.CnaFh), NFS4_FHSIZE); err != nil {
+	if b, err = v.CnaFh.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "CnaFh")
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.CnaChanges, xdr.Unbounded, 8); err != nil {
@@ -22151,14 +25797,33 @@ func (v *CBNOTIFY4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 	}
 	for i := range v.CnaChanges {
 		e := &v.CnaChanges[i]
-		if b, err = specialized.ConsumeArray(b, s, &e.NotifyMask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "CnaChanges[].NotifyMask", i)
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &e.NotifyVals, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "CnaChanges[].NotifyVals", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "CnaChanges[]", i)
 		}
 	}
 	return b, nil
+}
+
+func (v *CBNOTIFY4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 16 {
+		return nil
+	}
+	v.CnaStateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+	v.CnaStateid.Other = [12]byte(b[4:16])
+	b = b[16:]
+	b = specialized.TakeOpaque(b, s, (*[]byte)(&v.CnaFh), NFS4_FHSIZE)
+	if b = specialized.TakeCount(b, s, &v.CnaChanges, xdr.Unbounded, 8); b == nil {
+		return nil
+	}
+	for i := range v.CnaChanges {
+		e := &v.CnaChanges[i]
+		if b, err = specialized.ConsumeArray(b, s, &e.NotifyMask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, &e.NotifyVals, xdr.Unbounded)
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -22200,16 +25865,25 @@ func (v *CBNOTIFY4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBNOTIFY4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBNOTIFY4res).checkXDR, v, b, s)
+		return
+	}
+	v.CnrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBNOTIFY4res = "CnrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBNOTIFY4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBNOTIFY4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBNOTIFY4res); err != nil {
 			return b, err
 		}
 	}
-	v.CnrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.CnrStatus); err != nil {
 			return b, xdr.At(err, "CnrStatus")
@@ -22262,7 +25936,7 @@ func (v *CBPUSHDELEG4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBPUSHDELEG4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBPUSHDELEG4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.CpdaFh), NFS4_FHSIZE); err != nil {
 		return b, xdr.At(err, "CpdaFh")
@@ -22312,16 +25986,25 @@ func (v *CBPUSHDELEG4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBPUSHDELEG4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBPUSHDELEG4res).checkXDR, v, b, s)
+		return
+	}
+	v.CpdrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBPUSHDELEG4res = "CpdrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBPUSHDELEG4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBPUSHDELEG4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBPUSHDELEG4res); err != nil {
 			return b, err
 		}
 	}
-	v.CpdrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.CpdrStatus); err != nil {
 			return b, xdr.At(err, "CpdrStatus")
@@ -22375,7 +26058,7 @@ func (v *CBRECALLANY4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBRECALLANY4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBRECALLANY4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "CraaObjectsToKeep:4"); err != nil {
 			return b, err
@@ -22428,16 +26111,25 @@ func (v *CBRECALLANY4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBRECALLANY4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBRECALLANY4res).checkXDR, v, b, s)
+		return
+	}
+	v.CrarStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBRECALLANY4res = "CrarStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBRECALLANY4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBRECALLANY4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBRECALLANY4res); err != nil {
 			return b, err
 		}
 	}
-	v.CrarStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.CrarStatus); err != nil {
 			return b, xdr.At(err, "CrarStatus")
@@ -22491,7 +26183,7 @@ func (v *CBRECALLABLEOBJAVAIL4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBRECALLABLEOBJAVAIL4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBRECALLABLEOBJAVAIL4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "CraaObjectsToKeep:4"); err != nil {
 			return b, err
@@ -22544,16 +26236,25 @@ func (v *CBRECALLABLEOBJAVAIL4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBRECALLABLEOBJAVAIL4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBRECALLABLEOBJAVAIL4res).checkXDR, v, b, s)
+		return
+	}
+	v.CroaStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBRECALLABLEOBJAVAIL4res = "CroaStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBRECALLABLEOBJAVAIL4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBRECALLABLEOBJAVAIL4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBRECALLABLEOBJAVAIL4res); err != nil {
 			return b, err
 		}
 	}
-	v.CroaStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.CroaStatus); err != nil {
 			return b, xdr.At(err, "CroaStatus")
@@ -22602,16 +26303,25 @@ func (v *CBRECALLSLOT4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBRECALLSLOT4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 {
+		rest, err = specialized.Rarely((*CBRECALLSLOT4args).checkXDR, v, b, s)
+		return
+	}
+	v.RsaTargetHighestSlotid = binary.BigEndian.Uint32(b[0:4])
+	return b[4:], nil
+}
+
 const fieldsOfCBRECALLSLOT4args = "RsaTargetHighestSlotid:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBRECALLSLOT4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBRECALLSLOT4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBRECALLSLOT4args); err != nil {
 			return b, err
 		}
 	}
-	v.RsaTargetHighestSlotid = binary.BigEndian.Uint32(b[0:4])
+	v.GetXDR((*[4]byte)(b))
 	b = b[4:]
 	return b, nil
 }
@@ -22655,16 +26365,25 @@ func (v *CBRECALLSLOT4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBRECALLSLOT4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBRECALLSLOT4res).checkXDR, v, b, s)
+		return
+	}
+	v.RsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBRECALLSLOT4res = "RsrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBRECALLSLOT4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBRECALLSLOT4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBRECALLSLOT4res); err != nil {
 			return b, err
 		}
 	}
-	v.RsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.RsrStatus); err != nil {
 			return b, xdr.At(err, "RsrStatus")
@@ -22716,18 +26435,26 @@ func (v *ReferringCall4) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *ReferringCall4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*ReferringCall4).checkXDR, v, b, s)
+		return
+	}
+	v.RcSequenceid = binary.BigEndian.Uint32(b[0:4])
+	v.RcSlotid = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfReferringCall4 = "RcSequenceid:4 RcSlotid:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ReferringCall4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ReferringCall4) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfReferringCall4); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.RcSequenceid = binary.BigEndian.Uint32(b[0:4])
-	v.RcSlotid = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -22775,7 +26502,7 @@ func (v *ReferringCallList4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ReferringCallList4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ReferringCallList4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, "RclSessionid:16"); err != nil {
@@ -22860,15 +26587,20 @@ func (v *CBSEQUENCE4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBSEQUENCE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBSEQUENCE4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 32 {
 		if b, err = specialized.Need(b, s, 32, "CsaSessionid:16 CsaSequenceid:4 CsaSlotid:4 CsaHighestSlotid:4 CsaCachethis:4"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[31] // spares the parts their bounds checks
-	v.CsaSessionid = [16]byte(b[0:16])
+	v.CsaSessionid.GetXDR((*[16]byte)(b[0:16]))
 	v.CsaSequenceid = binary.BigEndian.Uint32(b[16:20])
 	v.CsaSlotid = binary.BigEndian.Uint32(b[20:24])
 	v.CsaHighestSlotid = binary.BigEndian.Uint32(b[24:28])
@@ -22884,18 +26616,39 @@ func (v *CBSEQUENCE4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 	}
 	for i := range v.CsaReferringCallLists {
 		e := &v.CsaReferringCallLists[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "CsaReferringCallLists[]", i)
+		}
+	}
+	return b, nil
+}
+
+func (v *CBSEQUENCE4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 32 {
+		return nil
+	}
+	v.CsaSessionid = [16]byte(b[0:16])
+	v.CsaSequenceid = binary.BigEndian.Uint32(b[16:20])
+	v.CsaSlotid = binary.BigEndian.Uint32(b[20:24])
+	v.CsaHighestSlotid = binary.BigEndian.Uint32(b[24:28])
+	v.CsaCachethis = binary.BigEndian.Uint32(b[28:32]) != 0
+	b = b[32:]
+	if b = specialized.TakeCount(b, s, &v.CsaReferringCallLists, xdr.Unbounded, 20); b == nil {
+		return nil
+	}
+	for i := range v.CsaReferringCallLists {
+		e := &v.CsaReferringCallLists[i]
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "CsaReferringCallLists[].RclSessionid:16", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		e.RclSessionid = [16]byte(b[0:16])
 		b = b[16:]
 		if b, err = specialized.ConsumeArray(b, s, &e.RclReferringCalls, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "CsaReferringCallLists[].RclReferringCalls", i)
+			return nil
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -22949,21 +26702,29 @@ func (v *CBSEQUENCE4resok) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfCBSEQUENCE4resok = "CsrSessionid:16 CsrSequenceid:4 CsrSlotid:4 CsrHighestSlotid:4 CsrTargetHighestSlotid:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBSEQUENCE4resok) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBSEQUENCE4resok) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 32 {
-		if b, err = specialized.Need(b, s, 32, fieldsOfCBSEQUENCE4resok); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*CBSEQUENCE4resok).checkXDR, v, b, s)
+		return
 	}
-	_ = b[31] // spares the parts their bounds checks
 	v.CsrSessionid = [16]byte(b[0:16])
 	v.CsrSequenceid = binary.BigEndian.Uint32(b[16:20])
 	v.CsrSlotid = binary.BigEndian.Uint32(b[20:24])
 	v.CsrHighestSlotid = binary.BigEndian.Uint32(b[24:28])
 	v.CsrTargetHighestSlotid = binary.BigEndian.Uint32(b[28:32])
+	return b[32:], nil
+}
+
+const fieldsOfCBSEQUENCE4resok = "CsrSessionid:16 CsrSequenceid:4 CsrSlotid:4 CsrHighestSlotid:4 CsrTargetHighestSlotid:4"
+
+func (v *CBSEQUENCE4resok) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 32 {
+		if b, err = specialized.Need(b, s, 32, fieldsOfCBSEQUENCE4resok); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[32]byte)(b))
 	b = b[32:]
 	return b, nil
 }
@@ -23029,15 +26790,21 @@ func (v *CBSEQUENCE4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBSEQUENCE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBSEQUENCE4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "CsrStatus:4"); err != nil {
 			return b, err
 		}
 	}
-	v.CsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.CsrStatus.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.CsrStatus); err != nil {
+		if b, err := v.CsrStatus.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "CsrStatus")
 		}
 	}
@@ -23045,11 +26812,29 @@ func (v *CBSEQUENCE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 	switch v.CsrStatus {
 	case NFS4_OK:
 		if len(b) < 32 {
-			if b, err = specialized.Need(b, s, 32, "CsrResok4.CsrSessionid:16 CsrResok4.CsrSequenceid:4 CsrResok4.CsrSlotid:4 CsrResok4.CsrHighestSlotid:4 CsrResok4.CsrTargetHighestSlotid:4"); err != nil {
+			if b, err = specialized.Need(b, s, 32, "CsrResok4{ "+fieldsOfCBSEQUENCE4resok+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[31] // spares the parts their bounds checks
+		v.CsrResok4.GetXDR((*[32]byte)(b[0:32]))
+		b = b[32:]
+	default:
+		v.CsrResok4 = CBSEQUENCE4resok{}
+	}
+	return b, nil
+}
+
+func (v *CBSEQUENCE4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.CsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.CsrStatus {
+	case NFS4_OK:
+		if len(b) < 32 {
+			return nil
+		}
 		v.CsrResok4.CsrSessionid = [16]byte(b[0:16])
 		v.CsrResok4.CsrSequenceid = binary.BigEndian.Uint32(b[16:20])
 		v.CsrResok4.CsrSlotid = binary.BigEndian.Uint32(b[20:24])
@@ -23059,7 +26844,7 @@ func (v *CBSEQUENCE4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 	default:
 		v.CsrResok4 = CBSEQUENCE4resok{}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -23105,18 +26890,26 @@ func (v *CBWANTSCANCELLED4args) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBWANTSCANCELLED4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 || s.Strict() {
+		rest, err = specialized.Rarely((*CBWANTSCANCELLED4args).checkXDR, v, b, s)
+		return
+	}
+	v.CwcaContendedWantsCancelled = binary.BigEndian.Uint32(b[0:4]) != 0
+	v.CwcaResourcedWantsCancelled = binary.BigEndian.Uint32(b[4:8]) != 0
+	return b[8:], nil
+}
+
 const fieldsOfCBWANTSCANCELLED4args = "CwcaContendedWantsCancelled:4 CwcaResourcedWantsCancelled:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBWANTSCANCELLED4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBWANTSCANCELLED4args) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfCBWANTSCANCELLED4args); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.CwcaContendedWantsCancelled = binary.BigEndian.Uint32(b[0:4]) != 0
-	v.CwcaResourcedWantsCancelled = binary.BigEndian.Uint32(b[4:8]) != 0
+	v.GetXDR((*[8]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.CwcaContendedWantsCancelled); err != nil {
 			return b, xdr.At(err, "CwcaContendedWantsCancelled")
@@ -23168,16 +26961,25 @@ func (v *CBWANTSCANCELLED4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBWANTSCANCELLED4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBWANTSCANCELLED4res).checkXDR, v, b, s)
+		return
+	}
+	v.CwcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBWANTSCANCELLED4res = "CwcrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBWANTSCANCELLED4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBWANTSCANCELLED4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBWANTSCANCELLED4res); err != nil {
 			return b, err
 		}
 	}
-	v.CwcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.CwcrStatus); err != nil {
 			return b, xdr.At(err, "CwcrStatus")
@@ -23235,7 +27037,7 @@ func (v *CBNOTIFYLOCK4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBNOTIFYLOCK4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBNOTIFYLOCK4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.CnlaFh), NFS4_FHSIZE); err != nil {
 		return b, xdr.At(err, "CnlaFh")
@@ -23292,16 +27094,25 @@ func (v *CBNOTIFYLOCK4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBNOTIFYLOCK4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBNOTIFYLOCK4res).checkXDR, v, b, s)
+		return
+	}
+	v.CnlrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBNOTIFYLOCK4res = "CnlrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBNOTIFYLOCK4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBNOTIFYLOCK4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBNOTIFYLOCK4res); err != nil {
 			return b, err
 		}
 	}
-	v.CnlrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.CnlrStatus); err != nil {
 			return b, xdr.At(err, "CnlrStatus")
@@ -23369,21 +27180,38 @@ func (v *CBNOTIFYDEVICEID4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBNOTIFYDEVICEID4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBNOTIFYDEVICEID4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeCount(b, s, &v.CndaChanges, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "CndaChanges")
 	}
 	for i := range v.CndaChanges {
 		e := &v.CndaChanges[i]
-		if b, err = specialized.ConsumeArray(b, s, &e.NotifyMask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "CndaChanges[].NotifyMask", i)
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &e.NotifyVals, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "CndaChanges[].NotifyVals", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "CndaChanges[]", i)
 		}
 	}
 	return b, nil
+}
+
+func (v *CBNOTIFYDEVICEID4args) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if b = specialized.TakeCount(b, s, &v.CndaChanges, xdr.Unbounded, 8); b == nil {
+		return nil
+	}
+	for i := range v.CndaChanges {
+		e := &v.CndaChanges[i]
+		if b, err = specialized.ConsumeArray(b, s, &e.NotifyMask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, &e.NotifyVals, xdr.Unbounded)
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -23425,16 +27253,25 @@ func (v *CBNOTIFYDEVICEID4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBNOTIFYDEVICEID4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBNOTIFYDEVICEID4res).checkXDR, v, b, s)
+		return
+	}
+	v.CndrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBNOTIFYDEVICEID4res = "CndrStatus:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBNOTIFYDEVICEID4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBNOTIFYDEVICEID4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBNOTIFYDEVICEID4res); err != nil {
 			return b, err
 		}
 	}
-	v.CndrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.CndrStatus); err != nil {
 			return b, xdr.At(err, "CndrStatus")
@@ -23484,16 +27321,25 @@ func (v *CBILLEGAL4res) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *CBILLEGAL4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*CBILLEGAL4res).checkXDR, v, b, s)
+		return
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfCBILLEGAL4res = "Status:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBILLEGAL4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBILLEGAL4res) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfCBILLEGAL4res); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
 			return b, xdr.At(err, "Status")
@@ -23602,7 +27448,7 @@ func (v *NfsCbOpnum4) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsCbOpnum4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsCbOpnum4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -24009,16 +27855,21 @@ func (v *NfsCbArgop4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsCbArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsCbArgop4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Argop:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Argop = NfsCbOpnum4(binary.BigEndian.Uint32(b[0:4]))
+	v.Argop.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Argop); err != nil {
+		if b, err := v.Argop.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Argop")
 		}
 	}
@@ -24029,63 +27880,24 @@ func (v *NfsCbArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "Opcbgetattr")
 		}
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&arm.Fh), NFS4_FHSIZE); err != nil {
-			return b, xdr.At(err, "Opcbgetattr.Fh")
-		}
-		if b, err = specialized.ConsumeArray(b, s, &arm.AttrRequest, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "Opcbgetattr.AttrRequest")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opcbgetattr")
 		}
 	case OP_CB_RECALL:
 		var arm *CBRECALL4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 24); err != nil {
 			return b, xdr.At(err, "Opcbrecall")
 		}
-		if len(b) < 20 {
-			if b, err = specialized.Need(b, s, 20, "Opcbrecall.Stateid.Seqid:4 Opcbrecall.Stateid.Other:12 Opcbrecall.Truncate:4"); err != nil {
-				return b, err
-			}
-		}
-		_ = b[19] // spares the parts their bounds checks
-		arm.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
-		arm.Stateid.Other = [12]byte(b[4:16])
-		arm.Truncate = binary.BigEndian.Uint32(b[16:20]) != 0
-		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b[16:], s, &arm.Truncate); err != nil {
-				return b, xdr.At(err, "Opcbrecall.Truncate")
-			}
-		}
-		b = b[20:]
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&arm.Fh), NFS4_FHSIZE); err != nil {
-			return b, xdr.At(err, "Opcbrecall.Fh")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opcbrecall")
 		}
 	case OP_CB_LAYOUTRECALL:
 		var arm *CBLAYOUTRECALL4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 16); err != nil {
 			return b, xdr.At(err, "Opcblayoutrecall")
 		}
-		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "Opcblayoutrecall.CloraType:4 Opcblayoutrecall.CloraIomode:4 Opcblayoutrecall.CloraChanged:4"); err != nil {
-				return b, err
-			}
-		}
-		_ = b[11] // spares the parts their bounds checks
-		arm.CloraType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
-		arm.CloraIomode = Layoutiomode4(binary.BigEndian.Uint32(b[4:8]))
-		arm.CloraChanged = binary.BigEndian.Uint32(b[8:12]) != 0
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.CloraType); err != nil {
-				return b, xdr.At(err, "Opcblayoutrecall.CloraType")
-			}
-			if b, err := xdr.ConsumeEnum(b[4:], s, &arm.CloraIomode); err != nil {
-				return b, xdr.At(err, "Opcblayoutrecall.CloraIomode")
-			}
-			if b, err := xdr.ConsumeBool(b[8:], s, &arm.CloraChanged); err != nil {
-				return b, xdr.At(err, "Opcblayoutrecall.CloraChanged")
-			}
-		}
-		b = b[12:]
-		if b, err = arm.CloraRecall.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "Opcblayoutrecall.CloraRecall")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Opcblayoutrecall")
 		}
 	case OP_CB_NOTIFY:
 		var arm *CBNOTIFY4args
@@ -24100,41 +27912,24 @@ func (v *NfsCbArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "OpcbpushDeleg")
 		}
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&arm.CpdaFh), NFS4_FHSIZE); err != nil {
-			return b, xdr.At(err, "OpcbpushDeleg.CpdaFh")
-		}
-		if b, err = arm.CpdaDelegation.ConsumeXDR(b, s); err != nil {
-			return b, xdr.At(err, "OpcbpushDeleg.CpdaDelegation")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "OpcbpushDeleg")
 		}
 	case OP_CB_RECALL_ANY:
 		var arm *CBRECALLANY4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "OpcbrecallAny")
 		}
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbrecallAny.CraaObjectsToKeep:4"); err != nil {
-				return b, err
-			}
-		}
-		arm.CraaObjectsToKeep = binary.BigEndian.Uint32(b[0:4])
-		b = b[4:]
-		if b, err = specialized.ConsumeArray(b, s, &arm.CraaTypeMask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "OpcbrecallAny.CraaTypeMask")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "OpcbrecallAny")
 		}
 	case OP_CB_RECALLABLE_OBJ_AVAIL:
 		var arm *CBRECALLABLEOBJAVAIL4args
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 8); err != nil {
 			return b, xdr.At(err, "OpcbrecallableObjAvail")
 		}
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbrecallableObjAvail.CraaObjectsToKeep:4"); err != nil {
-				return b, err
-			}
-		}
-		arm.CraaObjectsToKeep = binary.BigEndian.Uint32(b[0:4])
-		b = b[4:]
-		if b, err = specialized.ConsumeArray(b, s, &arm.CraaTypeMask, xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "OpcbrecallableObjAvail.CraaTypeMask")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "OpcbrecallableObjAvail")
 		}
 	case OP_CB_RECALL_SLOT:
 		var arm *CBRECALLSLOT4args
@@ -24142,11 +27937,11 @@ func (v *NfsCbArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpcbrecallSlot")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbrecallSlot.RsaTargetHighestSlotid:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpcbrecallSlot{ "+fieldsOfCBRECALLSLOT4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.RsaTargetHighestSlotid = binary.BigEndian.Uint32(b[0:4])
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		b = b[4:]
 	case OP_CB_SEQUENCE:
 		var arm *CBSEQUENCE4args
@@ -24162,19 +27957,14 @@ func (v *NfsCbArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpcbwantsCancelled")
 		}
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "OpcbwantsCancelled.CwcaContendedWantsCancelled:4 OpcbwantsCancelled.CwcaResourcedWantsCancelled:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "OpcbwantsCancelled{ "+fieldsOfCBWANTSCANCELLED4args+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		arm.CwcaContendedWantsCancelled = binary.BigEndian.Uint32(b[0:4]) != 0
-		arm.CwcaResourcedWantsCancelled = binary.BigEndian.Uint32(b[4:8]) != 0
+		arm.GetXDR((*[8]byte)(b[0:8]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &arm.CwcaContendedWantsCancelled); err != nil {
-				return b, xdr.At(err, "OpcbwantsCancelled.CwcaContendedWantsCancelled")
-			}
-			if b, err := xdr.ConsumeBool(b[4:], s, &arm.CwcaResourcedWantsCancelled); err != nil {
-				return b, xdr.At(err, "OpcbwantsCancelled.CwcaResourcedWantsCancelled")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpcbwantsCancelled")
 			}
 		}
 		b = b[8:]
@@ -24183,18 +27973,8 @@ func (v *NfsCbArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		if b, err = xdr.ConsumeArm(b, s, &v.Arm, &arm, 16); err != nil {
 			return b, xdr.At(err, "OpcbnotifyLock")
 		}
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&arm.CnlaFh), NFS4_FHSIZE); err != nil {
-			return b, xdr.At(err, "OpcbnotifyLock.CnlaFh")
-		}
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "OpcbnotifyLock.CnlaLockOwner.Clientid:8"); err != nil {
-				return b, err
-			}
-		}
-		arm.CnlaLockOwner.Clientid = binary.BigEndian.Uint64(b[0:8])
-		b = b[8:]
-		if b, err = specialized.ConsumeOpaque(b, s, &arm.CnlaLockOwner.Owner, NFS4_OPAQUE_LIMIT); err != nil {
-			return b, xdr.At(err, "OpcbnotifyLock.CnlaLockOwner.Owner")
+		if b, err = arm.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "OpcbnotifyLock")
 		}
 	case OP_CB_NOTIFY_DEVICEID:
 		var arm *CBNOTIFYDEVICEID4args
@@ -24210,6 +27990,151 @@ func (v *NfsCbArgop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Argop)), "Argop")
 	}
 	return b, nil
+}
+
+func (v *NfsCbArgop4) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Argop = NfsCbOpnum4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Argop {
+	case OP_CB_GETATTR:
+		arm := specialized.TakeArm[CBGETATTR4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&arm.Fh), NFS4_FHSIZE)
+		if b, err = specialized.ConsumeArray(b, s, &arm.AttrRequest, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+	case OP_CB_RECALL:
+		arm := specialized.TakeArm[CBRECALL4args](b, s, &v.Arm, 24)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 20 {
+			return nil
+		}
+		arm.Stateid.Seqid = binary.BigEndian.Uint32(b[0:4])
+		arm.Stateid.Other = [12]byte(b[4:16])
+		arm.Truncate = binary.BigEndian.Uint32(b[16:20]) != 0
+		b = b[20:]
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&arm.Fh), NFS4_FHSIZE)
+	case OP_CB_LAYOUTRECALL:
+		arm := specialized.TakeArm[CBLAYOUTRECALL4args](b, s, &v.Arm, 16)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 12 {
+			return nil
+		}
+		arm.CloraType = Layouttype4(binary.BigEndian.Uint32(b[0:4]))
+		arm.CloraIomode = Layoutiomode4(binary.BigEndian.Uint32(b[4:8]))
+		arm.CloraChanged = binary.BigEndian.Uint32(b[8:12]) != 0
+		b = b[12:]
+		if b = arm.CloraRecall.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CB_NOTIFY:
+		arm := specialized.TakeArm[CBNOTIFY4args](b, s, &v.Arm, 24)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CB_PUSH_DELEG:
+		arm := specialized.TakeArm[CBPUSHDELEG4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&arm.CpdaFh), NFS4_FHSIZE)
+		if b = arm.CpdaDelegation.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CB_RECALL_ANY:
+		arm := specialized.TakeArm[CBRECALLANY4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.CraaObjectsToKeep = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+		if b, err = specialized.ConsumeArray(b, s, &arm.CraaTypeMask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+	case OP_CB_RECALLABLE_OBJ_AVAIL:
+		arm := specialized.TakeArm[CBRECALLABLEOBJAVAIL4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.CraaObjectsToKeep = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+		if b, err = specialized.ConsumeArray(b, s, &arm.CraaTypeMask, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+	case OP_CB_RECALL_SLOT:
+		arm := specialized.TakeArm[CBRECALLSLOT4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.RsaTargetHighestSlotid = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+	case OP_CB_SEQUENCE:
+		arm := specialized.TakeArm[CBSEQUENCE4args](b, s, &v.Arm, 36)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CB_WANTS_CANCELLED:
+		arm := specialized.TakeArm[CBWANTSCANCELLED4args](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		arm.CwcaContendedWantsCancelled = binary.BigEndian.Uint32(b[0:4]) != 0
+		arm.CwcaResourcedWantsCancelled = binary.BigEndian.Uint32(b[4:8]) != 0
+		b = b[8:]
+	case OP_CB_NOTIFY_LOCK:
+		arm := specialized.TakeArm[CBNOTIFYLOCK4args](b, s, &v.Arm, 16)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&arm.CnlaFh), NFS4_FHSIZE)
+		if len(b) < 8 {
+			return nil
+		}
+		arm.CnlaLockOwner.Clientid = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+		b = specialized.TakeOpaque(b, s, &arm.CnlaLockOwner.Owner, NFS4_OPAQUE_LIMIT)
+	case OP_CB_NOTIFY_DEVICEID:
+		arm := specialized.TakeArm[CBNOTIFYDEVICEID4args](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CB_ILLEGAL:
+		v.Arm = nil
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -24587,16 +28512,21 @@ func (v *NfsCbResop4) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Resop:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Resop = NfsCbOpnum4(binary.BigEndian.Uint32(b[0:4]))
+	v.Resop.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Resop); err != nil {
+		if b, err := v.Resop.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Resop")
 		}
 	}
@@ -24616,14 +28546,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opcbrecall")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opcbrecall.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opcbrecall{ "+fieldsOfCBRECALL4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opcbrecall.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opcbrecall")
 			}
 		}
 		b = b[4:]
@@ -24633,14 +28563,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opcblayoutrecall")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opcblayoutrecall.ClorrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opcblayoutrecall{ "+fieldsOfCBLAYOUTRECALL4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.ClorrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.ClorrStatus); err != nil {
-				return b, xdr.At(err, "Opcblayoutrecall.ClorrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opcblayoutrecall")
 			}
 		}
 		b = b[4:]
@@ -24650,14 +28580,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opcbnotify")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opcbnotify.CnrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opcbnotify{ "+fieldsOfCBNOTIFY4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.CnrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.CnrStatus); err != nil {
-				return b, xdr.At(err, "Opcbnotify.CnrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opcbnotify")
 			}
 		}
 		b = b[4:]
@@ -24667,14 +28597,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpcbpushDeleg")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbpushDeleg.CpdrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpcbpushDeleg{ "+fieldsOfCBPUSHDELEG4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.CpdrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.CpdrStatus); err != nil {
-				return b, xdr.At(err, "OpcbpushDeleg.CpdrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpcbpushDeleg")
 			}
 		}
 		b = b[4:]
@@ -24684,14 +28614,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpcbrecallAny")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbrecallAny.CrarStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpcbrecallAny{ "+fieldsOfCBRECALLANY4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.CrarStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.CrarStatus); err != nil {
-				return b, xdr.At(err, "OpcbrecallAny.CrarStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpcbrecallAny")
 			}
 		}
 		b = b[4:]
@@ -24701,14 +28631,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpcbrecallableObjAvail")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbrecallableObjAvail.CroaStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpcbrecallableObjAvail{ "+fieldsOfCBRECALLABLEOBJAVAIL4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.CroaStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.CroaStatus); err != nil {
-				return b, xdr.At(err, "OpcbrecallableObjAvail.CroaStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpcbrecallableObjAvail")
 			}
 		}
 		b = b[4:]
@@ -24718,14 +28648,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpcbrecallSlot")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbrecallSlot.RsrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpcbrecallSlot{ "+fieldsOfCBRECALLSLOT4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.RsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.RsrStatus); err != nil {
-				return b, xdr.At(err, "OpcbrecallSlot.RsrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpcbrecallSlot")
 			}
 		}
 		b = b[4:]
@@ -24743,14 +28673,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpcbwantsCancelled")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbwantsCancelled.CwcrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpcbwantsCancelled{ "+fieldsOfCBWANTSCANCELLED4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.CwcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.CwcrStatus); err != nil {
-				return b, xdr.At(err, "OpcbwantsCancelled.CwcrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpcbwantsCancelled")
 			}
 		}
 		b = b[4:]
@@ -24760,14 +28690,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpcbnotifyLock")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbnotifyLock.CnlrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpcbnotifyLock{ "+fieldsOfCBNOTIFYLOCK4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.CnlrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.CnlrStatus); err != nil {
-				return b, xdr.At(err, "OpcbnotifyLock.CnlrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpcbnotifyLock")
 			}
 		}
 		b = b[4:]
@@ -24777,14 +28707,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "OpcbnotifyDeviceid")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "OpcbnotifyDeviceid.CndrStatus:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "OpcbnotifyDeviceid{ "+fieldsOfCBNOTIFYDEVICEID4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.CndrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.CndrStatus); err != nil {
-				return b, xdr.At(err, "OpcbnotifyDeviceid.CndrStatus")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "OpcbnotifyDeviceid")
 			}
 		}
 		b = b[4:]
@@ -24794,14 +28724,14 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Opcbillegal")
 		}
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Opcbillegal.Status:4"); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Opcbillegal{ "+fieldsOfCBILLEGAL4res+" }"); err != nil {
 				return b, err
 			}
 		}
-		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &arm.Status); err != nil {
-				return b, xdr.At(err, "Opcbillegal.Status")
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Opcbillegal")
 			}
 		}
 		b = b[4:]
@@ -24809,6 +28739,145 @@ func (v *NfsCbResop4) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Resop)), "Resop")
 	}
 	return b, nil
+}
+
+func (v *NfsCbResop4) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Resop = NfsCbOpnum4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Resop {
+	case OP_CB_GETATTR:
+		arm := specialized.TakeArm[CBGETATTR4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CB_RECALL:
+		arm := specialized.TakeArm[CBRECALL4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_LAYOUTRECALL:
+		arm := specialized.TakeArm[CBLAYOUTRECALL4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.ClorrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_NOTIFY:
+		arm := specialized.TakeArm[CBNOTIFY4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.CnrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_PUSH_DELEG:
+		arm := specialized.TakeArm[CBPUSHDELEG4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.CpdrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_RECALL_ANY:
+		arm := specialized.TakeArm[CBRECALLANY4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.CrarStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_RECALLABLE_OBJ_AVAIL:
+		arm := specialized.TakeArm[CBRECALLABLEOBJAVAIL4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.CroaStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_RECALL_SLOT:
+		arm := specialized.TakeArm[CBRECALLSLOT4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.RsrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_SEQUENCE:
+		arm := specialized.TakeArm[CBSEQUENCE4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case OP_CB_WANTS_CANCELLED:
+		arm := specialized.TakeArm[CBWANTSCANCELLED4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.CwcrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_NOTIFY_LOCK:
+		arm := specialized.TakeArm[CBNOTIFYLOCK4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.CnlrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_NOTIFY_DEVICEID:
+		arm := specialized.TakeArm[CBNOTIFYDEVICEID4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.CndrStatus = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case OP_CB_ILLEGAL:
+		arm := specialized.TakeArm[CBILLEGAL4res](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		arm.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -24874,8 +28943,13 @@ func (v *CBCOMPOUND4args) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBCOMPOUND4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBCOMPOUND4args) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Tag, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Tag")
 	}
@@ -24898,6 +28972,26 @@ func (v *CBCOMPOUND4args) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		}
 	}
 	return b, nil
+}
+
+func (v *CBCOMPOUND4args) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Tag, xdr.Unbounded)
+	if len(b) < 8 {
+		return nil
+	}
+	v.Minorversion = binary.BigEndian.Uint32(b[0:4])
+	v.CallbackIdent = binary.BigEndian.Uint32(b[4:8])
+	b = b[8:]
+	if b = specialized.TakeCount(b, s, &v.Argarray, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Argarray {
+		e := &v.Argarray[i]
+		if b = e.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -24965,16 +29059,21 @@ func (v *CBCOMPOUND4res) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CBCOMPOUND4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CBCOMPOUND4res) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -24992,6 +29091,25 @@ func (v *CBCOMPOUND4res) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error
 		}
 	}
 	return b, nil
+}
+
+func (v *CBCOMPOUND4res) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Nfsstat4(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	b = specialized.TakeString(b, s, &v.Tag, xdr.Unbounded)
+	if b = specialized.TakeCount(b, s, &v.Resarray, xdr.Unbounded, 8); b == nil {
+		return nil
+	}
+	for i := range v.Resarray {
+		e := &v.Resarray[i]
+		if b = e.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.

@@ -109,7 +109,7 @@ func (v *Stat) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -233,7 +233,7 @@ func (v *XfrStat) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *XfrStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *XfrStat) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -284,7 +284,7 @@ func (v *DomainName) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DomainName) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DomainName) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), YPLONGNAME); err != nil {
 		return b, err
 	}
@@ -334,7 +334,7 @@ func (v *MapRequest) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MapRequest) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MapRequest) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, &v.Domain, YPLONGNAME); err != nil {
 		return b, xdr.At(err, "Domain")
@@ -393,8 +393,13 @@ func (v *KeyRequest) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *KeyRequest) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *KeyRequest) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Domain, YPLONGNAME); err != nil {
 		return b, xdr.At(err, "Domain")
 	}
@@ -405,6 +410,13 @@ func (v *KeyRequest) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Key")
 	}
 	return b, nil
+}
+
+func (v *KeyRequest) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Domain, YPLONGNAME)
+	b = specialized.TakeString(b, s, &v.Map, YPLONGNAME)
+	b = specialized.TakeOpaque(b, s, &v.Key, YPLONGRECORD)
+	return b
 }
 
 // AppendXDRHead appends v with the opaque that ends it left empty, and returns
@@ -472,8 +484,13 @@ func (v *MapParams) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MapParams) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MapParams) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Domain, YPLONGNAME); err != nil {
 		return b, xdr.At(err, "Domain")
 	}
@@ -491,6 +508,18 @@ func (v *MapParams) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Master")
 	}
 	return b, nil
+}
+
+func (v *MapParams) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Domain, YPLONGNAME)
+	b = specialized.TakeString(b, s, &v.Map, YPLONGNAME)
+	if len(b) < 4 {
+		return nil
+	}
+	v.Order = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	b = specialized.TakeString(b, s, &v.Master, YPLONGNAME)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -540,7 +569,7 @@ func (v *XfrRequest) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *XfrRequest) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *XfrRequest) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.Params.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Params")
@@ -609,8 +638,13 @@ func (v *NewXfrRequest) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NewXfrRequest) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NewXfrRequest) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = v.Params.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Params")
 	}
@@ -627,6 +661,20 @@ func (v *NewXfrRequest) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 		return b, xdr.At(err, "Host")
 	}
 	return b, nil
+}
+
+func (v *NewXfrRequest) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = v.Params.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 8 {
+		return nil
+	}
+	v.Transaction = binary.BigEndian.Uint32(b[0:4])
+	v.Prog = binary.BigEndian.Uint32(b[4:8])
+	b = b[8:]
+	b = specialized.TakeString(b, s, &v.Host, YPLONGNAME)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -672,7 +720,7 @@ func (v *ValueReply) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ValueReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ValueReply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Stat:4"); err != nil {
 			return b, err
@@ -751,7 +799,7 @@ func (v *EntryReply) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *EntryReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *EntryReply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Stat:4"); err != nil {
@@ -844,8 +892,13 @@ func (v *AllItem) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AllItem) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AllItem) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "More:4"); err != nil {
 			return b, err
@@ -859,28 +912,33 @@ func (v *AllItem) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	b = b[4:]
 	if v.More {
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Entry.Stat:4"); err != nil {
-				return b, err
-			}
-		}
-		v.Entry.Stat = Stat(binary.BigEndian.Uint32(b[0:4]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.Entry.Stat); err != nil {
-				return b, xdr.At(err, "Entry.Stat")
-			}
-		}
-		b = b[4:]
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Entry.Value, YPLONGRECORD); err != nil {
-			return b, xdr.At(err, "Entry.Value")
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Entry.Key, YPLONGRECORD); err != nil {
-			return b, xdr.At(err, "Entry.Key")
+		if b, err = v.Entry.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Entry")
 		}
 	} else {
 		v.Entry = EntryReply{}
 	}
 	return b, nil
+}
+
+func (v *AllItem) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.More = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.More {
+		if len(b) < 4 {
+			return nil
+		}
+		v.Entry.Stat = Stat(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+		b = specialized.TakeOpaque(b, s, &v.Entry.Value, YPLONGRECORD)
+		b = specialized.TakeOpaque(b, s, &v.Entry.Key, YPLONGRECORD)
+	} else {
+		v.Entry = EntryReply{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -928,7 +986,7 @@ func (v *EntryList) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *EntryList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *EntryList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Entry.Stat:4"); err != nil {
@@ -1013,8 +1071,13 @@ func (v *AllReply) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AllReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AllReply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 12); err != nil {
 			return b, xdr.At(err, "Entries[]", i)
@@ -1023,26 +1086,32 @@ func (v *AllReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &v.Entries[i]
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Entries[].Entry.Stat:4", i); err != nil {
-				return b, err
-			}
-		}
-		e.Entry.Stat = Stat(binary.BigEndian.Uint32(b[0:4]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &e.Entry.Stat); err != nil {
-				return b, xdr.At(err, "Entries[].Entry.Stat", i)
-			}
-		}
-		b = b[4:]
-		if b, err = specialized.ConsumeOpaque(b, s, &e.Entry.Value, YPLONGRECORD); err != nil {
-			return b, xdr.At(err, "Entries[].Entry.Value", i)
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &e.Entry.Key, YPLONGRECORD); err != nil {
-			return b, xdr.At(err, "Entries[].Entry.Key", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Entries[]", i)
 		}
 	}
 	return b, nil
+}
+
+func (v *AllReply) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 12); err != nil {
+			return nil
+		}
+		if i == len(v.Entries) {
+			break
+		}
+		e := &v.Entries[i]
+		if len(b) < 4 {
+			return nil
+		}
+		e.Entry.Stat = Stat(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+		b = specialized.TakeOpaque(b, s, &e.Entry.Value, YPLONGRECORD)
+		b = specialized.TakeOpaque(b, s, &e.Entry.Key, YPLONGRECORD)
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1088,7 +1157,7 @@ func (v *MasterReply) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MasterReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MasterReply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Stat:4"); err != nil {
 			return b, err
@@ -1149,18 +1218,26 @@ func (v *OrderReply) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *OrderReply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 || s.Strict() {
+		rest, err = specialized.Rarely((*OrderReply).checkXDR, v, b, s)
+		return
+	}
+	v.Stat = Stat(binary.BigEndian.Uint32(b[0:4]))
+	v.Order = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfOrderReply = "Stat:4 Order:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OrderReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OrderReply) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfOrderReply); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Stat = Stat(binary.BigEndian.Uint32(b[0:4]))
-	v.Order = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Stat); err != nil {
 			return b, xdr.At(err, "Stat")
@@ -1212,18 +1289,26 @@ func (v *XfrReply) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *XfrReply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 || s.Strict() {
+		rest, err = specialized.Rarely((*XfrReply).checkXDR, v, b, s)
+		return
+	}
+	v.Transaction = binary.BigEndian.Uint32(b[0:4])
+	v.Stat = XfrStat(binary.BigEndian.Uint32(b[4:8]))
+	return b[8:], nil
+}
+
 const fieldsOfXfrReply = "Transaction:4 Stat:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *XfrReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *XfrReply) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfXfrReply); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Transaction = binary.BigEndian.Uint32(b[0:4])
-	v.Stat = XfrStat(binary.BigEndian.Uint32(b[4:8]))
+	v.GetXDR((*[8]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b[4:], s, &v.Stat); err != nil {
 			return b, xdr.At(err, "Stat")
@@ -1270,7 +1355,7 @@ func (v *MapList) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MapList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MapList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Map, YPLONGNAME); err != nil {
 		return b, xdr.At(err, "Map")
 	}
@@ -1340,7 +1425,7 @@ func (v *MapListReply) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MapListReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MapListReply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Stat:4"); err != nil {
@@ -1767,7 +1852,7 @@ func (v *BindStat) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BindStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BindStat) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -1853,7 +1938,7 @@ func (v *BindError) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BindError) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BindError) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -1912,18 +1997,26 @@ func (v *Binding2) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Binding2) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 || s.Strict() {
+		rest, err = specialized.Rarely((*Binding2).checkXDR, v, b, s)
+		return
+	}
+	v.Addr = [4]byte(b[0:4])
+	v.Port = [2]byte(b[4:6])
+	return b[8:], nil
+}
+
 const fieldsOfBinding2 = "Addr:4 Port:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Binding2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Binding2) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfBinding2); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Addr = [4]byte(b[0:4])
-	v.Port = [2]byte(b[4:6])
+	v.GetXDR((*[8]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeFixedOpaque(b[4:], s, v.Port[:]); err != nil {
 			return b, xdr.At(err, "Port")
@@ -2001,15 +2094,21 @@ func (v *Bind2Reply) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Bind2Reply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Bind2Reply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Stat:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Stat = BindStat(binary.BigEndian.Uint32(b[0:4]))
+	v.Stat.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Stat); err != nil {
+		if b, err := v.Stat.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Stat")
 		}
 	}
@@ -2018,16 +2117,14 @@ func (v *Bind2Reply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	case YPBIND_SUCC_VAL:
 		v.Reason = 0
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Binding.Addr:4 Binding.Port:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Binding{ "+fieldsOfBinding2+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		v.Binding.Addr = [4]byte(b[0:4])
-		v.Binding.Port = [2]byte(b[4:6])
+		v.Binding.GetXDR((*[8]byte)(b[0:8]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeFixedOpaque(b[4:], s, v.Binding.Port[:]); err != nil {
-				return b, xdr.At(err, "Binding.Port")
+			if b, err := v.Binding.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Binding")
 			}
 		}
 		b = b[8:]
@@ -2038,9 +2135,9 @@ func (v *Bind2Reply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.Reason = BindError(binary.BigEndian.Uint32(b[0:4]))
+		v.Reason.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.Reason); err != nil {
+			if b, err := v.Reason.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "Reason")
 			}
 		}
@@ -2049,6 +2146,34 @@ func (v *Bind2Reply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Stat)), "Stat")
 	}
 	return b, nil
+}
+
+func (v *Bind2Reply) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Stat = BindStat(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Stat {
+	case YPBIND_SUCC_VAL:
+		v.Reason = 0
+		if len(b) < 8 {
+			return nil
+		}
+		v.Binding.Addr = [4]byte(b[0:4])
+		v.Binding.Port = [2]byte(b[4:6])
+		b = b[8:]
+	case YPBIND_FAIL_VAL:
+		v.Binding = Binding2{}
+		if len(b) < 4 {
+			return nil
+		}
+		v.Reason = BindError(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2098,7 +2223,7 @@ func (v *SetDomain2Request) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SetDomain2Request) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SetDomain2Request) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Domain, YPLONGNAME); err != nil {
 		return b, xdr.At(err, "Domain")
 	}
@@ -2155,7 +2280,7 @@ func (v *LookupLibrary) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LookupLibrary) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LookupLibrary) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -2246,8 +2371,13 @@ func (v *NetConfig) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NetConfig) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NetConfig) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Netid, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Netid")
 	}
@@ -2273,7 +2403,7 @@ func (v *NetConfig) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Lookups")
 	}
 	for i := range v.Lookups {
-		if b, err = specialized.ConsumeString(b, s, (*string)(&v.Lookups[i]), xdr.Unbounded); err != nil {
+		if b, err = v.Lookups[i].ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Lookups[]", i)
 		}
 	}
@@ -2285,6 +2415,31 @@ func (v *NetConfig) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	specialized.Get32(b[0:32], &v.Unused)
 	b = b[32:]
 	return b, nil
+}
+
+func (v *NetConfig) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Netid, xdr.Unbounded)
+	if len(b) < 8 {
+		return nil
+	}
+	v.Semantics = binary.BigEndian.Uint32(b[0:4])
+	v.Flags = binary.BigEndian.Uint32(b[4:8])
+	b = b[8:]
+	b = specialized.TakeString(b, s, &v.Family, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.Protocol, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.Device, xdr.Unbounded)
+	if b = specialized.TakeCount(b, s, &v.Lookups, 100, 4); b == nil {
+		return nil
+	}
+	for i := range v.Lookups {
+		b = specialized.TakeString(b, s, (*string)(&v.Lookups[i]), xdr.Unbounded)
+	}
+	if len(b) < 32 {
+		return nil
+	}
+	specialized.Get32(b[0:32], &v.Unused)
+	b = b[32:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2330,7 +2485,7 @@ func (v *NetBuf) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NetBuf) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NetBuf) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Capacity:4"); err != nil {
 			return b, err
@@ -2425,8 +2580,13 @@ func (v *Binding3) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Binding3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Binding3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeOptional(b, s, &v.Transport, 60); err != nil {
 		return b, xdr.At(err, "Transport")
 	}
@@ -2439,15 +2599,8 @@ func (v *Binding3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Addr")
 	}
 	if v.Addr != nil {
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Addr.Capacity:4"); err != nil {
-				return b, err
-			}
-		}
-		v.Addr.Capacity = binary.BigEndian.Uint32(b[0:4])
-		b = b[4:]
-		if b, err = specialized.ConsumeOpaque(b, s, &v.Addr.Data, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Addr.Data")
+		if b, err = v.Addr.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Addr")
 		}
 	}
 	if b, err = specialized.ConsumeString(b, s, &v.Server, xdr.Unbounded); err != nil {
@@ -2463,6 +2616,36 @@ func (v *Binding3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.LowVers = binary.BigEndian.Uint32(b[4:8])
 	b = b[8:]
 	return b, nil
+}
+
+func (v *Binding3) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = specialized.TakeOptional(b, s, &v.Transport, 60); b == nil {
+		return nil
+	}
+	if v.Transport != nil {
+		if b = v.Transport.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	if b = specialized.TakeOptional(b, s, &v.Addr, 8); b == nil {
+		return nil
+	}
+	if v.Addr != nil {
+		if len(b) < 4 {
+			return nil
+		}
+		v.Addr.Capacity = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+		b = specialized.TakeOpaque(b, s, &v.Addr.Data, xdr.Unbounded)
+	}
+	b = specialized.TakeString(b, s, &v.Server, xdr.Unbounded)
+	if len(b) < 8 {
+		return nil
+	}
+	v.HighVers = binary.BigEndian.Uint32(b[0:4])
+	v.LowVers = binary.BigEndian.Uint32(b[4:8])
+	b = b[8:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2539,16 +2722,21 @@ func (v *Bind3Reply) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Bind3Reply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Bind3Reply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Stat:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Stat = BindStat(binary.BigEndian.Uint32(b[0:4]))
+	v.Stat.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Stat); err != nil {
+		if b, err := v.Stat.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Stat")
 		}
 	}
@@ -2571,9 +2759,9 @@ func (v *Bind3Reply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.Reason = BindError(binary.BigEndian.Uint32(b[0:4]))
+		v.Reason.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.Reason); err != nil {
+			if b, err := v.Reason.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "Reason")
 			}
 		}
@@ -2582,6 +2770,36 @@ func (v *Bind3Reply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Stat)), "Stat")
 	}
 	return b, nil
+}
+
+func (v *Bind3Reply) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Stat = BindStat(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Stat {
+	case YPBIND_SUCC_VAL:
+		v.Reason = 0
+		if b = specialized.TakeOptional(b, s, &v.Binding, 20); b == nil {
+			return nil
+		}
+		if v.Binding != nil {
+			if b = v.Binding.takeXDR(b, s); b == nil {
+				return nil
+			}
+		}
+	case YPBIND_FAIL_VAL:
+		v.Binding = nil
+		if len(b) < 4 {
+			return nil
+		}
+		v.Reason = BindError(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2638,8 +2856,13 @@ func (v *SetDomain3Request) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SetDomain3Request) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SetDomain3Request) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Domain, YPLONGNAME); err != nil {
 		return b, xdr.At(err, "Domain")
 	}
@@ -2652,6 +2875,19 @@ func (v *SetDomain3Request) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err er
 		}
 	}
 	return b, nil
+}
+
+func (v *SetDomain3Request) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Domain, YPLONGNAME)
+	if b = specialized.TakeOptional(b, s, &v.Binding, 20); b == nil {
+		return nil
+	}
+	if v.Binding != nil {
+		if b = v.Binding.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.

@@ -59,20 +59,28 @@ func (v *Mapping) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Mapping) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*Mapping).checkXDR, v, b, s)
+		return
+	}
+	v.Prog = binary.BigEndian.Uint32(b[0:4])
+	v.Vers = binary.BigEndian.Uint32(b[4:8])
+	v.Prot = binary.BigEndian.Uint32(b[8:12])
+	v.Port = binary.BigEndian.Uint32(b[12:16])
+	return b[16:], nil
+}
+
 const fieldsOfMapping = "Prog:4 Vers:4 Prot:4 Port:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Mapping) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Mapping) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfMapping); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.Prog = binary.BigEndian.Uint32(b[0:4])
-	v.Vers = binary.BigEndian.Uint32(b[4:8])
-	v.Prot = binary.BigEndian.Uint32(b[8:12])
-	v.Port = binary.BigEndian.Uint32(b[12:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -122,20 +130,28 @@ func (v *PmapRow) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *PmapRow) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*PmapRow).checkXDR, v, b, s)
+		return
+	}
+	v.Map.Prog = binary.BigEndian.Uint32(b[0:4])
+	v.Map.Vers = binary.BigEndian.Uint32(b[4:8])
+	v.Map.Prot = binary.BigEndian.Uint32(b[8:12])
+	v.Map.Port = binary.BigEndian.Uint32(b[12:16])
+	return b[16:], nil
+}
+
 const fieldsOfPmapRow = "Map.Prog:4 Map.Vers:4 Map.Prot:4 Map.Port:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *PmapRow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *PmapRow) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfPmapRow); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.Map.Prog = binary.BigEndian.Uint32(b[0:4])
-	v.Map.Vers = binary.BigEndian.Uint32(b[4:8])
-	v.Map.Prot = binary.BigEndian.Uint32(b[8:12])
-	v.Map.Port = binary.BigEndian.Uint32(b[12:16])
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -189,8 +205,13 @@ func (v *Pmaplist) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pmaplist) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pmaplist) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 16); err != nil {
 			return b, xdr.At(err, "[]", i)
@@ -200,18 +221,36 @@ func (v *Pmaplist) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		e := &(*v)[i]
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "[].Map.Prog:4 [].Map.Vers:4 [].Map.Prot:4 [].Map.Port:4", i); err != nil {
+			if b, err = specialized.Need(b, s, 16, "[]{ "+fieldsOfPmapRow+" }", i); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
+		e.GetXDR((*[16]byte)(b[0:16]))
+		b = b[16:]
+	}
+	return b, nil
+}
+
+func (v *Pmaplist) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, v, i, 16); err != nil {
+			return nil
+		}
+		if i == len(*v) {
+			break
+		}
+		e := &(*v)[i]
+		if len(b) < 16 {
+			return nil
+		}
 		e.Map.Prog = binary.BigEndian.Uint32(b[0:4])
 		e.Map.Vers = binary.BigEndian.Uint32(b[4:8])
 		e.Map.Prot = binary.BigEndian.Uint32(b[8:12])
 		e.Map.Port = binary.BigEndian.Uint32(b[12:16])
 		b = b[16:]
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -261,7 +300,7 @@ func (v *CallArgs) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CallArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CallArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, "Prog:4 Vers:4 Proc:4"); err != nil {
 			return b, err
@@ -332,7 +371,7 @@ func (v *CallResult) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CallResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CallResult) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Port:4"); err != nil {
 			return b, err
@@ -560,8 +599,13 @@ func (v *Rpcb) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Rpcb) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Rpcb) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Prog:4 Vers:4"); err != nil {
 			return b, err
@@ -581,6 +625,19 @@ func (v *Rpcb) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Owner")
 	}
 	return b, nil
+}
+
+func (v *Rpcb) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 8 {
+		return nil
+	}
+	v.Prog = binary.BigEndian.Uint32(b[0:4])
+	v.Vers = binary.BigEndian.Uint32(b[4:8])
+	b = b[8:]
+	b = specialized.TakeString(b, s, &v.Netid, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.Addr, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.Owner, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -620,7 +677,7 @@ func (v *RpcbRow) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RpcbRow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RpcbRow) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.Map.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Map")
@@ -691,8 +748,13 @@ func (v *RpcbList) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RpcbList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RpcbList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 20); err != nil {
 			return b, xdr.At(err, "[]", i)
@@ -701,26 +763,34 @@ func (v *RpcbList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &(*v)[i]
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "[].Map.Prog:4 [].Map.Vers:4", i); err != nil {
-				return b, err
-			}
-		}
-		_ = b[7] // spares the parts their bounds checks
-		e.Map.Prog = binary.BigEndian.Uint32(b[0:4])
-		e.Map.Vers = binary.BigEndian.Uint32(b[4:8])
-		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &e.Map.Netid, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "[].Map.Netid", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, &e.Map.Addr, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "[].Map.Addr", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, &e.Map.Owner, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "[].Map.Owner", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "[]", i)
 		}
 	}
 	return b, nil
+}
+
+func (v *RpcbList) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, v, i, 20); err != nil {
+			return nil
+		}
+		if i == len(*v) {
+			break
+		}
+		e := &(*v)[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.Map.Prog = binary.BigEndian.Uint32(b[0:4])
+		e.Map.Vers = binary.BigEndian.Uint32(b[4:8])
+		b = b[8:]
+		b = specialized.TakeString(b, s, &e.Map.Netid, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &e.Map.Addr, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &e.Map.Owner, xdr.Unbounded)
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -766,7 +836,7 @@ func (v *RmtcallResult) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RmtcallResult) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RmtcallResult) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, &v.Addr, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Addr")
@@ -855,8 +925,13 @@ func (v *Entry) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Maddr, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Maddr")
 	}
@@ -877,6 +952,19 @@ func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Proto")
 	}
 	return b, nil
+}
+
+func (v *Entry) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Maddr, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.Netid, xdr.Unbounded)
+	if len(b) < 4 {
+		return nil
+	}
+	v.Semantics = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	b = specialized.TakeString(b, s, &v.Protofmly, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.Proto, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -948,8 +1036,13 @@ func (v *EntryList) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *EntryList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *EntryList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 20); err != nil {
 			return b, xdr.At(err, "[]", i)
@@ -958,27 +1051,34 @@ func (v *EntryList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &(*v)[i]
-		if b, err = specialized.ConsumeString(b, s, &e.Maddr, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "[].Maddr", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, &e.Netid, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "[].Netid", i)
-		}
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "[].Semantics:4", i); err != nil {
-				return b, err
-			}
-		}
-		e.Semantics = binary.BigEndian.Uint32(b[0:4])
-		b = b[4:]
-		if b, err = specialized.ConsumeString(b, s, &e.Protofmly, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "[].Protofmly", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, &e.Proto, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "[].Proto", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "[]", i)
 		}
 	}
 	return b, nil
+}
+
+func (v *EntryList) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, v, i, 20); err != nil {
+			return nil
+		}
+		if i == len(*v) {
+			break
+		}
+		e := &(*v)[i]
+		b = specialized.TakeString(b, s, &e.Maddr, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &e.Netid, xdr.Unbounded)
+		if len(b) < 4 {
+			return nil
+		}
+		e.Semantics = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+		b = specialized.TakeString(b, s, &e.Protofmly, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &e.Proto, xdr.Unbounded)
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1037,7 +1137,13 @@ func (v *AddrStat) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AddrStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AddrStat) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, "Prog:4 Vers:4 Success:4 Failure:4"); err != nil {
 			return b, err
@@ -1053,6 +1159,19 @@ func (v *AddrStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Netid")
 	}
 	return b, nil
+}
+
+func (v *AddrStat) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 16 {
+		return nil
+	}
+	v.Prog = binary.BigEndian.Uint32(b[0:4])
+	v.Vers = binary.BigEndian.Uint32(b[4:8])
+	v.Success = int32(binary.BigEndian.Uint32(b[8:12]))
+	v.Failure = int32(binary.BigEndian.Uint32(b[12:16]))
+	b = b[16:]
+	b = specialized.TakeString(b, s, &v.Netid, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1108,7 +1227,13 @@ func (v *RmtcallStat) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *RmtcallStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *RmtcallStat) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, "Prog:4 Vers:4 Proc:4 Success:4 Failure:4 Indirect:4"); err != nil {
 			return b, err
@@ -1126,6 +1251,21 @@ func (v *RmtcallStat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Netid")
 	}
 	return b, nil
+}
+
+func (v *RmtcallStat) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 24 {
+		return nil
+	}
+	v.Prog = binary.BigEndian.Uint32(b[0:4])
+	v.Vers = binary.BigEndian.Uint32(b[4:8])
+	v.Proc = binary.BigEndian.Uint32(b[8:12])
+	v.Success = int32(binary.BigEndian.Uint32(b[12:16]))
+	v.Failure = int32(binary.BigEndian.Uint32(b[16:20]))
+	v.Indirect = int32(binary.BigEndian.Uint32(b[20:24]))
+	b = b[24:]
+	b = specialized.TakeString(b, s, &v.Netid, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1226,8 +1366,13 @@ func (v *Stat) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 60 {
 		if b, err = specialized.Need(b, s, 60, "Info:52 Setinfo:4 Unsetinfo:4"); err != nil {
 			return b, err
@@ -1246,19 +1391,8 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &v.Addrinfo[i]
-		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "Addrinfo[].Prog:4 Addrinfo[].Vers:4 Addrinfo[].Success:4 Addrinfo[].Failure:4", i); err != nil {
-				return b, err
-			}
-		}
-		_ = b[15] // spares the parts their bounds checks
-		e.Prog = binary.BigEndian.Uint32(b[0:4])
-		e.Vers = binary.BigEndian.Uint32(b[4:8])
-		e.Success = int32(binary.BigEndian.Uint32(b[8:12]))
-		e.Failure = int32(binary.BigEndian.Uint32(b[12:16]))
-		b = b[16:]
-		if b, err = specialized.ConsumeString(b, s, &e.Netid, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Addrinfo[].Netid", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Addrinfo[]", i)
 		}
 	}
 	for i := 0; ; i++ {
@@ -1269,12 +1403,51 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &v.Rmtinfo[i]
-		if len(b) < 24 {
-			if b, err = specialized.Need(b, s, 24, "Rmtinfo[].Prog:4 Rmtinfo[].Vers:4 Rmtinfo[].Proc:4 Rmtinfo[].Success:4 Rmtinfo[].Failure:4 Rmtinfo[].Indirect:4", i); err != nil {
-				return b, err
-			}
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Rmtinfo[]", i)
 		}
-		_ = b[23] // spares the parts their bounds checks
+	}
+	return b, nil
+}
+
+func (v *Stat) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 60 {
+		return nil
+	}
+	specialized.Get32(b[0:52], &v.Info)
+	v.Setinfo = int32(binary.BigEndian.Uint32(b[52:56]))
+	v.Unsetinfo = int32(binary.BigEndian.Uint32(b[56:60]))
+	b = b[60:]
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Addrinfo, i, 20); err != nil {
+			return nil
+		}
+		if i == len(v.Addrinfo) {
+			break
+		}
+		e := &v.Addrinfo[i]
+		if len(b) < 16 {
+			return nil
+		}
+		e.Prog = binary.BigEndian.Uint32(b[0:4])
+		e.Vers = binary.BigEndian.Uint32(b[4:8])
+		e.Success = int32(binary.BigEndian.Uint32(b[8:12]))
+		e.Failure = int32(binary.BigEndian.Uint32(b[12:16]))
+		b = b[16:]
+		b = specialized.TakeString(b, s, &e.Netid, xdr.Unbounded)
+	}
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Rmtinfo, i, 28); err != nil {
+			return nil
+		}
+		if i == len(v.Rmtinfo) {
+			break
+		}
+		e := &v.Rmtinfo[i]
+		if len(b) < 24 {
+			return nil
+		}
 		e.Prog = binary.BigEndian.Uint32(b[0:4])
 		e.Vers = binary.BigEndian.Uint32(b[4:8])
 		e.Proc = binary.BigEndian.Uint32(b[8:12])
@@ -1282,11 +1455,9 @@ func (v *Stat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		e.Failure = int32(binary.BigEndian.Uint32(b[16:20]))
 		e.Indirect = int32(binary.BigEndian.Uint32(b[20:24]))
 		b = b[24:]
-		if b, err = specialized.ConsumeString(b, s, &e.Netid, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Rmtinfo[].Netid", i)
-		}
+		b = specialized.TakeString(b, s, &e.Netid, xdr.Unbounded)
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1380,57 +1551,62 @@ func (v *StatByVers) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *StatByVers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *StatByVers) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
+	for i := range v {
+		e := &v[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "[]", i)
+		}
+	}
+	return b, nil
+}
+
+func (v *StatByVers) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
 	for i := range v {
 		e := &v[i]
 		if len(b) < 60 {
-			if b, err = specialized.Need(b, s, 60, "[].Info:52 [].Setinfo:4 [].Unsetinfo:4", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
-		_ = b[59] // spares the parts their bounds checks
 		specialized.Get32(b[0:52], &e.Info)
 		e.Setinfo = int32(binary.BigEndian.Uint32(b[52:56]))
 		e.Unsetinfo = int32(binary.BigEndian.Uint32(b[56:60]))
 		b = b[60:]
 		for i2 := 0; ; i2++ {
 			if b, err = xdr.ConsumeLink(b, s, &e.Addrinfo, i2, 20); err != nil {
-				return b, xdr.At(err, "[].Addrinfo[]", i, i2)
+				return nil
 			}
 			if i2 == len(e.Addrinfo) {
 				break
 			}
 			e2 := &e.Addrinfo[i2]
 			if len(b) < 16 {
-				if b, err = specialized.Need(b, s, 16, "[].Addrinfo[].Prog:4 [].Addrinfo[].Vers:4 [].Addrinfo[].Success:4 [].Addrinfo[].Failure:4", i, i2); err != nil {
-					return b, err
-				}
+				return nil
 			}
-			_ = b[15] // spares the parts their bounds checks
 			e2.Prog = binary.BigEndian.Uint32(b[0:4])
 			e2.Vers = binary.BigEndian.Uint32(b[4:8])
 			e2.Success = int32(binary.BigEndian.Uint32(b[8:12]))
 			e2.Failure = int32(binary.BigEndian.Uint32(b[12:16]))
 			b = b[16:]
-			if b, err = specialized.ConsumeString(b, s, &e2.Netid, xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "[].Addrinfo[].Netid", i, i2)
-			}
+			b = specialized.TakeString(b, s, &e2.Netid, xdr.Unbounded)
 		}
 		for i2 := 0; ; i2++ {
 			if b, err = xdr.ConsumeLink(b, s, &e.Rmtinfo, i2, 28); err != nil {
-				return b, xdr.At(err, "[].Rmtinfo[]", i, i2)
+				return nil
 			}
 			if i2 == len(e.Rmtinfo) {
 				break
 			}
 			e2 := &e.Rmtinfo[i2]
 			if len(b) < 24 {
-				if b, err = specialized.Need(b, s, 24, "[].Rmtinfo[].Prog:4 [].Rmtinfo[].Vers:4 [].Rmtinfo[].Proc:4 [].Rmtinfo[].Success:4 [].Rmtinfo[].Failure:4 [].Rmtinfo[].Indirect:4", i, i2); err != nil {
-					return b, err
-				}
+				return nil
 			}
-			_ = b[23] // spares the parts their bounds checks
 			e2.Prog = binary.BigEndian.Uint32(b[0:4])
 			e2.Vers = binary.BigEndian.Uint32(b[4:8])
 			e2.Proc = binary.BigEndian.Uint32(b[8:12])
@@ -1438,12 +1614,10 @@ func (v *StatByVers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			e2.Failure = int32(binary.BigEndian.Uint32(b[16:20]))
 			e2.Indirect = int32(binary.BigEndian.Uint32(b[20:24]))
 			b = b[24:]
-			if b, err = specialized.ConsumeString(b, s, &e2.Netid, xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "[].Rmtinfo[].Netid", i, i2)
-			}
+			b = specialized.TakeString(b, s, &e2.Netid, xdr.Unbounded)
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1489,7 +1663,7 @@ func (v *Netbuf) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Netbuf) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Netbuf) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Maxlen:4"); err != nil {
 			return b, err

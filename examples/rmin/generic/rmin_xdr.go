@@ -28,7 +28,7 @@ func (v *Pair) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.A); err != nil {
 		return b, xdr.At(err, "A")
 	}
@@ -67,7 +67,7 @@ func (v *Numbers) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Numbers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Numbers) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
 	}

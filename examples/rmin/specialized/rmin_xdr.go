@@ -45,18 +45,26 @@ func (v *Pair) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Pair).checkXDR, v, b, s)
+		return
+	}
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	return b[8:], nil
+}
+
 const fieldsOfPair = "A:4 B:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pair) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfPair); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -96,7 +104,7 @@ func (v *Numbers) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Numbers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Numbers) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
 	}

@@ -59,7 +59,7 @@ func (v *Color) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Color) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Color) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeEnum(b, s, v); err != nil {
 		return b, err
 	}
@@ -120,7 +120,7 @@ func (v *Extreme) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Extreme) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Extreme) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeEnum(b, s, v); err != nil {
 		return b, err
 	}
@@ -181,7 +181,7 @@ func (v *Counted) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Counted) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Counted) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeEnum(b, s, v); err != nil {
 		return b, err
 	}
@@ -232,7 +232,7 @@ func (v *Scalars) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Scalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Scalars) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.I); err != nil {
 		return b, xdr.At(err, "I")
 	}
@@ -326,7 +326,7 @@ func (v *CScalars) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CScalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CScalars) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeInt32(b, s, &v.C); err != nil {
 		return b, xdr.At(err, "C")
@@ -402,7 +402,7 @@ func (v *OneInt) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneInt) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, (*int32)(v)); err != nil {
 		return b, err
 	}
@@ -431,7 +431,7 @@ func (v *OneUhyper) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneUhyper) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneUhyper) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeUint64(b, s, (*uint64)(v)); err != nil {
 		return b, err
 	}
@@ -460,7 +460,7 @@ func (v *OneFloat) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneFloat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneFloat) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeFloat32(b, s, (*float32)(v)); err != nil {
 		return b, err
 	}
@@ -489,7 +489,7 @@ func (v *OneDouble) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneDouble) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneDouble) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeFloat64(b, s, (*float64)(v)); err != nil {
 		return b, err
 	}
@@ -518,7 +518,7 @@ func (v *OneBool) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneBool) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneBool) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeBool(b, s, (*bool)(v)); err != nil {
 		return b, err
 	}
@@ -556,7 +556,7 @@ func (v *OneByte) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneByte) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneByte) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeFixedOpaque(b, s, v[:]); err != nil {
 		return b, err
 	}
@@ -585,7 +585,7 @@ func (v *Handle) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Handle) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Handle) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeFixedOpaque(b, s, v[:]); err != nil {
 		return b, err
 	}
@@ -616,7 +616,7 @@ func (v *Blob) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -658,7 +658,7 @@ func (v *TinyBlob) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TinyBlob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TinyBlob) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), TINY); err != nil {
 		return b, err
 	}
@@ -689,7 +689,7 @@ func (v *Text) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Text) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Text) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeString(b, s, (*string)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -720,7 +720,7 @@ func (v *TinyText) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TinyText) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TinyText) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeString(b, s, (*string)(v), TINY); err != nil {
 		return b, err
 	}
@@ -766,7 +766,7 @@ func (v *Padded) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Padded) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Padded) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeFixedOpaque(b, s, v.One[:]); err != nil {
 		return b, xdr.At(err, "One")
 	}
@@ -845,7 +845,7 @@ func (v *ByteStrings) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Name")
@@ -902,7 +902,7 @@ func (v *Pair) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.A); err != nil {
 		return b, xdr.At(err, "A")
 	}
@@ -940,7 +940,7 @@ func (v *Words) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Words) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Words) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.I); err != nil {
 		return b, xdr.At(err, "I")
 	}
@@ -981,7 +981,7 @@ func (v *Longs) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Longs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Longs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt64(b, s, &v.H); err != nil {
 		return b, xdr.At(err, "H")
 	}
@@ -1032,7 +1032,7 @@ func (v *NestedWords) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NestedWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NestedWords) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.P.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "P")
 	}
@@ -1078,7 +1078,7 @@ func (v *WordsWithEnum) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WordsWithEnum) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WordsWithEnum) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.I); err != nil {
 		return b, xdr.At(err, "I")
 	}
@@ -1114,7 +1114,7 @@ func (v *WordsWithBool) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WordsWithBool) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WordsWithBool) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.I); err != nil {
 		return b, xdr.At(err, "I")
 	}
@@ -1150,7 +1150,7 @@ func (v *WordsWithBytes) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WordsWithBytes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WordsWithBytes) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.I); err != nil {
 		return b, xdr.At(err, "I")
 	}
@@ -1186,7 +1186,7 @@ func (v *Mixed) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Mixed) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Mixed) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.I); err != nil {
 		return b, xdr.At(err, "I")
 	}
@@ -1224,7 +1224,7 @@ func (v *MixedDense) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MixedDense) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MixedDense) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.A); err != nil {
 		return b, xdr.At(err, "A")
 	}
@@ -1263,7 +1263,7 @@ func (v *MixedTail) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MixedTail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MixedTail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeFloat64(b, s, &v.D); err != nil {
 		return b, xdr.At(err, "D")
 	}
@@ -1297,7 +1297,7 @@ func (v *Single) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Single) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Single) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Only); err != nil {
 		return b, xdr.At(err, "Only")
 	}
@@ -1366,7 +1366,7 @@ func (v *ManyWords) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ManyWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ManyWords) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.A); err != nil {
 		return b, xdr.At(err, "A")
 	}
@@ -1476,7 +1476,7 @@ func (v *Attributes) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Attributes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Attributes) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Kind.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Kind")
 	}
@@ -1530,7 +1530,7 @@ func (v *Ints) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
 	}
@@ -1569,7 +1569,7 @@ func (v *Uhypers) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Uhypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Uhypers) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 8); err != nil {
 		return b, err
 	}
@@ -1608,7 +1608,7 @@ func (v *TinyInts) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TinyInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TinyInts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeCount(b, s, v, TINY, 4); err != nil {
 		return b, err
 	}
@@ -1644,7 +1644,7 @@ func (v *Triple) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Triple) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Triple) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	for i := range v {
 		if b, err = xdr.ConsumeInt32(b, s, &v[i]); err != nil {
 			return b, xdr.At(err, "[]", i)
@@ -1679,7 +1679,7 @@ func (v *Matrix) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Matrix) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Matrix) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	for i := range v {
 		if b, err = v[i].ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "[]", i)
@@ -1723,7 +1723,7 @@ func (v *Rows) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Rows) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Rows) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
@@ -1765,7 +1765,7 @@ func (v *Pairs) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pairs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pairs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 8); err != nil {
 		return b, err
@@ -1813,7 +1813,7 @@ func (v *Texts) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Texts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Texts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
@@ -1910,7 +1910,7 @@ func (v *FixedInts) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FixedInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FixedInts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	for i := range v.N1 {
 		if b, err = xdr.ConsumeInt32(b, s, &v.N1[i]); err != nil {
 			return b, xdr.At(err, "N1[]", i)
@@ -2053,7 +2053,7 @@ func (v *FixedHypers) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FixedHypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FixedHypers) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Misalign); err != nil {
 		return b, xdr.At(err, "Misalign")
 	}
@@ -2193,7 +2193,7 @@ func (v *ShortFixedArrays) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := range v.U {
 		if b, err = xdr.ConsumeUint32(b, s, &v.U[i]); err != nil {
@@ -2354,7 +2354,7 @@ func (v *LongFixedArrays) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := range v.F {
 		if b, err = xdr.ConsumeFloat32(b, s, &v.F[i]); err != nil {
@@ -2537,7 +2537,7 @@ func (v *NumberArrays) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.I, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "I")
@@ -2708,7 +2708,7 @@ func (v *UniformArrays) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *UniformArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *UniformArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.P, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "P")
@@ -2849,7 +2849,7 @@ func (v *MixedArrays) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.We, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "We")
@@ -3001,7 +3001,7 @@ func (v *ByteArrays) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.O, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "O")
@@ -3085,7 +3085,7 @@ func (v *MaybeInt) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybeInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybeInt) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeOptional(b, s, &v.Value, 4); err != nil {
 		return b, xdr.At(err, "Value")
 	}
@@ -3133,7 +3133,7 @@ func (v *MaybePair) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybePair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybePair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOptional(b, s, &v.Value, 8); err != nil {
 		return b, xdr.At(err, "Value")
@@ -3185,7 +3185,7 @@ func (v *MaybeInts) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybeInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybeInts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
@@ -3363,7 +3363,7 @@ func (v *Optionals) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOptional(b, s, &v.I, 4); err != nil {
 		return b, xdr.At(err, "I")
@@ -3531,7 +3531,7 @@ func (v *ByEnum) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByEnum) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByEnum) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Tint.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Tint")
 	}
@@ -3590,7 +3590,7 @@ func (v *ByBool) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByBool) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByBool) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeBool(b, s, &v.Present); err != nil {
 		return b, xdr.At(err, "Present")
 	}
@@ -3641,7 +3641,7 @@ func (v *OnlyTrue) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OnlyTrue) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OnlyTrue) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Present.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Present")
 	}
@@ -3734,23 +3734,30 @@ func (v *ByInt) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Which.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Which")
 	}
 	switch v.Which {
 	case -1, 0, 7:
-		v.Raw, v.Numbers, v.Optional, v.Inner, v.Other = [5]byte{}, nil, nil, ByEnum{}, ""
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Optional, v.Other = nil, nil, ""
 		if b, err = v.Stacked.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Stacked")
 		}
 	case 1:
-		v.Stacked, v.Numbers, v.Optional, v.Inner, v.Other = Pair{}, nil, nil, ByEnum{}, ""
+		v.Stacked = Pair{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Optional, v.Other = nil, nil, ""
 		if b, err = xdr.ConsumeFixedOpaque(b, s, v.Raw[:]); err != nil {
 			return b, xdr.At(err, "Raw")
 		}
 	case 2:
-		v.Stacked, v.Raw, v.Optional, v.Inner, v.Other = Pair{}, [5]byte{}, nil, ByEnum{}, ""
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Optional, v.Other = nil, ""
 		if b, err = xdr.ConsumeCount(b, s, &v.Numbers, xdr.Unbounded, 8); err != nil {
 			return b, xdr.At(err, "Numbers")
 		}
@@ -3760,7 +3767,10 @@ func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			}
 		}
 	case 3:
-		v.Stacked, v.Raw, v.Numbers, v.Inner, v.Other = Pair{}, [5]byte{}, nil, ByEnum{}, ""
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Other = nil, ""
 		if b, err = xdr.ConsumeOptional(b, s, &v.Optional, 4); err != nil {
 			return b, xdr.At(err, "Optional")
 		}
@@ -3770,12 +3780,17 @@ func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			}
 		}
 	case 4:
-		v.Stacked, v.Raw, v.Numbers, v.Optional, v.Other = Pair{}, [5]byte{}, nil, nil, ""
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Numbers, v.Optional, v.Other = nil, nil, ""
 		if b, err = v.Inner.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Inner")
 		}
 	default:
-		v.Stacked, v.Raw, v.Numbers, v.Optional, v.Inner = Pair{}, [5]byte{}, nil, nil, ByEnum{}
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Optional = nil, nil
 		if b, err = v.Other.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Other")
 		}
@@ -3826,7 +3841,7 @@ func (v *ByUnsigned) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByUnsigned) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByUnsigned) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeUint32(b, s, &v.Which); err != nil {
 		return b, xdr.At(err, "Which")
 	}
@@ -3894,7 +3909,7 @@ func (v *ByExtreme) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByExtreme) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByExtreme) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Edge.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Edge")
 	}
@@ -3962,7 +3977,7 @@ func (v *SameSize) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SameSize) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SameSize) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Tint.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Tint")
 	}
@@ -4013,7 +4028,7 @@ func (v *AllVoid) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AllVoid) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AllVoid) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Which); err != nil {
 		return b, xdr.At(err, "Which")
 	}
@@ -4117,30 +4132,35 @@ func (v *EightArms) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Which); err != nil {
 		return b, xdr.At(err, "Which")
 	}
 	switch v.Which {
 	case 0:
-		v.A, v.B, v.C, v.D, v.E, v.F, v.G, v.H = 0, 0, "", nil, Pair{}, nil, false, nil
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.F, v.G, v.H = 0, 0, "", nil, nil, false, nil
 	case 1:
-		v.B, v.C, v.D, v.E, v.F, v.G, v.H = 0, "", nil, Pair{}, nil, false, nil
+		v.E = Pair{}
+		v.B, v.C, v.D, v.F, v.G, v.H = 0, "", nil, nil, false, nil
 		if b, err = xdr.ConsumeInt32(b, s, &v.A); err != nil {
 			return b, xdr.At(err, "A")
 		}
 	case 2:
-		v.A, v.C, v.D, v.E, v.F, v.G, v.H = 0, "", nil, Pair{}, nil, false, nil
+		v.E = Pair{}
+		v.A, v.C, v.D, v.F, v.G, v.H = 0, "", nil, nil, false, nil
 		if b, err = xdr.ConsumeInt64(b, s, &v.B); err != nil {
 			return b, xdr.At(err, "B")
 		}
 	case 3:
-		v.A, v.B, v.D, v.E, v.F, v.G, v.H = 0, 0, nil, Pair{}, nil, false, nil
+		v.E = Pair{}
+		v.A, v.B, v.D, v.F, v.G, v.H = 0, 0, nil, nil, false, nil
 		if b, err = v.C.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "C")
 		}
 	case 4:
-		v.A, v.B, v.C, v.E, v.F, v.G, v.H = 0, 0, "", Pair{}, nil, false, nil
+		v.E = Pair{}
+		v.A, v.B, v.C, v.F, v.G, v.H = 0, 0, "", nil, false, nil
 		if b, err = v.D.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "D")
 		}
@@ -4150,17 +4170,20 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "E")
 		}
 	case 6:
-		v.A, v.B, v.C, v.D, v.E, v.G, v.H = 0, 0, "", nil, Pair{}, false, nil
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.G, v.H = 0, 0, "", nil, false, nil
 		if b, err = v.F.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "F")
 		}
 	case 7:
-		v.A, v.B, v.C, v.D, v.E, v.F, v.H = 0, 0, "", nil, Pair{}, nil, nil
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.F, v.H = 0, 0, "", nil, nil, nil
 		if b, err = xdr.ConsumeBool(b, s, &v.G); err != nil {
 			return b, xdr.At(err, "G")
 		}
 	case 8:
-		v.A, v.B, v.C, v.D, v.E, v.F, v.G = 0, 0, "", nil, Pair{}, nil, false
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.F, v.G = 0, 0, "", nil, nil, false
 		if b, err = xdr.ConsumeOptional(b, s, &v.H, 4); err != nil {
 			return b, xdr.At(err, "H")
 		}
@@ -4209,7 +4232,7 @@ func (v *Entry) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeUint64(b, s, &v.Id); err != nil {
 		return b, xdr.At(err, "Id")
 	}
@@ -4654,7 +4677,7 @@ func (v *ManyArms) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeInt32(b, s, &v.Which); err != nil {
 		return b, xdr.At(err, "Which")
@@ -4889,7 +4912,7 @@ func (v *UnionArrays) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *UnionArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *UnionArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.Flat, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Flat")
@@ -4964,7 +4987,7 @@ func (v *Directory) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Directory) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Directory) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 16); err != nil {
@@ -5013,7 +5036,7 @@ func (v *IntList) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *IntList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *IntList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 4); err != nil {
@@ -5053,7 +5076,7 @@ func (v *IntNode) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *IntNode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *IntNode) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Value); err != nil {
 		return b, xdr.At(err, "Value")
 	}
@@ -5092,7 +5115,7 @@ func (v *Group) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Group) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Group) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.Name.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Name")
@@ -5137,7 +5160,7 @@ func (v *Groups) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Groups) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Groups) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 8); err != nil {
@@ -5179,7 +5202,7 @@ func (v *Hop) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Hop) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Hop) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt64(b, s, &v.Address); err != nil {
 		return b, xdr.At(err, "Address")
 	}
@@ -5216,7 +5239,7 @@ func (v *HopChain) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *HopChain) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *HopChain) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeChainLink(b, s, v, i, 8); err != nil {
@@ -5283,7 +5306,7 @@ func (v *Route) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Route) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Route) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.First.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "First")
@@ -5341,7 +5364,7 @@ func (v *Lonely) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Lonely) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Lonely) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Word.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Word")
 	}
@@ -5384,7 +5407,7 @@ func (v *LonelyChain_2) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LonelyChain_2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LonelyChain_2) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeChainLink(b, s, v, i, 4); err != nil {
@@ -5424,7 +5447,7 @@ func (v *Tally) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Tally) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Tally) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	return b, nil
 }
 
@@ -5453,7 +5476,7 @@ func (v *Tallies) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Tallies) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Tallies) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 0); err != nil {
@@ -5526,7 +5549,7 @@ func (v *ListHolder) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ListHolder) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ListHolder) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := range v.Two {
 		if b, err = v.Two[i].ConsumeXDR(b, s); err != nil {
@@ -5608,7 +5631,7 @@ func (v *LinkFirst) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LinkFirst) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LinkFirst) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -5689,7 +5712,7 @@ func (v *Tree) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Tree) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Tree) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -5764,7 +5787,7 @@ func (v *TreePair) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TreePair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TreePair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOptional(b, s, &v.First, 12); err != nil {
 		return b, xdr.At(err, "First")
@@ -5829,7 +5852,7 @@ func (v *Bushes) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Bushes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Bushes) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -5893,7 +5916,7 @@ func (v *Bush) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Bush) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Bush) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -5959,7 +5982,7 @@ func (v *Ping) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Ping) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Ping) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -6032,7 +6055,7 @@ func (v *Pong) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pong) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pong) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -6103,7 +6126,7 @@ func (v *Folder) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Folder) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Folder) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -6174,7 +6197,7 @@ func (v *FolderBody) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FolderBody) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FolderBody) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -6246,7 +6269,7 @@ func (v *OperandList) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) 
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OperandList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OperandList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -6335,7 +6358,7 @@ func (v *Expression) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Expression) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Expression) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -6410,7 +6433,7 @@ func (v *Identity) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Identity) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Identity) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeUint32(b, s, &v.Uid); err != nil {
 		return b, xdr.At(err, "Uid")
@@ -6659,7 +6682,7 @@ func (v *SubtractArgs) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SubtractArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SubtractArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Arg1); err != nil {
 		return b, xdr.At(err, "Arg1")
 	}
@@ -6695,7 +6718,7 @@ func (v *SubtractArgs_2) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SubtractArgs_2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SubtractArgs_2) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Arg1); err != nil {
 		return b, xdr.At(err, "Arg1")
 	}
@@ -6737,7 +6760,7 @@ func (v *DescribeArgs) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DescribeArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DescribeArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeString(b, s, &v.Arg1, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Arg1")
 	}
@@ -6772,7 +6795,7 @@ func (v *OneQuadruple) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneQuadruple) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneQuadruple) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeFixedOpaque(b, s, v[:]); err != nil {
 		return b, err
 	}
@@ -6825,7 +6848,7 @@ func (v *Quadruples) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Quadruples) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Quadruples) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeFixedOpaque(b, s, v.Q[:]); err != nil {
 		return b, xdr.At(err, "Q")
@@ -6875,7 +6898,7 @@ func (v *NoBytes) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NoBytes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NoBytes) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	return b, nil
 }
 
@@ -6900,7 +6923,7 @@ func (v *NoInts) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NoInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NoInts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	return b, nil
 }
 
@@ -6929,7 +6952,7 @@ func (v *Hollow) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Hollow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Hollow) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	return b, nil
 }
 
@@ -6957,7 +6980,7 @@ func (v *Hollows) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Hollows) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Hollows) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 0); err != nil {
 		return b, err
@@ -6999,7 +7022,7 @@ func (v *AroundHollow) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AroundHollow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AroundHollow) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeInt32(b, s, &v.Before); err != nil {
 		return b, xdr.At(err, "Before")
@@ -7061,7 +7084,7 @@ func (v *Anonymous) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Anonymous) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Anonymous) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.Inner.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Inner")
@@ -7111,7 +7134,7 @@ func (v *AnonymousInner) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousInner) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousInner) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.X); err != nil {
 		return b, xdr.At(err, "X")
 	}
@@ -7169,7 +7192,7 @@ func (v *AnonymousState) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousState) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousState) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeEnum(b, s, v); err != nil {
 		return b, err
 	}
@@ -7220,7 +7243,7 @@ func (v *AnonymousChoice) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousChoice) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousChoice) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Side.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Side")
 	}
@@ -7285,7 +7308,7 @@ func (v *AnonymousChoiceSide) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousChoiceSide) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousChoiceSide) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeEnum(b, s, v); err != nil {
 		return b, err
 	}
@@ -7316,7 +7339,7 @@ func (v *AnonymousChoiceLeft) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousChoiceLeft) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousChoiceLeft) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt64(b, s, &v.H); err != nil {
 		return b, xdr.At(err, "H")
 	}
@@ -7347,7 +7370,7 @@ func (v *AnonymousMany) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousMany) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousMany) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeBool(b, s, &v.B); err != nil {
 		return b, xdr.At(err, "B")
 	}
@@ -7390,7 +7413,7 @@ func (v *OnlyDefault) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OnlyDefault) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OnlyDefault) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Which); err != nil {
 		return b, xdr.At(err, "Which")
 	}
@@ -7475,7 +7498,7 @@ func (v *Peano) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Peano) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Peano) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -7603,7 +7626,7 @@ func (v *ConsList) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -7686,7 +7709,7 @@ func (v *ConsCell) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ConsCell) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ConsCell) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -7752,7 +7775,7 @@ func (v *Thicket) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Thicket) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Thicket) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if err = s.Enter(); err != nil {
 		return b, err
@@ -7805,7 +7828,7 @@ func (v *Lopsided) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Lopsided) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Lopsided) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeBool(b, s, &v.Big); err != nil {
 		return b, xdr.At(err, "Big")
 	}
@@ -7854,7 +7877,7 @@ func (v *Lopsideds) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Lopsideds) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Lopsideds) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
@@ -7909,7 +7932,7 @@ func (v *GoWords) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GoWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GoWords) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Type); err != nil {
 		return b, xdr.At(err, "Type")
 	}
@@ -7980,7 +8003,7 @@ func (v *MethodNames) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MethodNames) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MethodNames) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.AppendXDR_2); err != nil {
 		return b, xdr.At(err, "AppendXDR_2")
 	}
@@ -8035,7 +8058,7 @@ func (v *TwinName_2) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TwinName_2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TwinName_2) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.A); err != nil {
 		return b, xdr.At(err, "A")
 	}
@@ -8066,7 +8089,7 @@ func (v *TwinName) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TwinName) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TwinName) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt64(b, s, &v.A); err != nil {
 		return b, xdr.At(err, "A")
 	}
@@ -8095,7 +8118,7 @@ func (v *Xdr) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Xdr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Xdr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, (*int32)(v)); err != nil {
 		return b, err
 	}
@@ -8124,7 +8147,7 @@ func (v *Binary) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Binary) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Binary) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, (*int32)(v)); err != nil {
 		return b, err
 	}
@@ -8155,7 +8178,7 @@ func (v *Byte) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Byte) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Byte) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeString(b, s, (*string)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -8184,7 +8207,7 @@ func (v *Append) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Append) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Append) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, (*int32)(v)); err != nil {
 		return b, err
 	}
@@ -8218,7 +8241,7 @@ func (v *LonelyChain) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LonelyChain) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LonelyChain) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.A); err != nil {
 		return b, xdr.At(err, "A")
 	}
@@ -8265,7 +8288,7 @@ func (v *OneName) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneName) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneName) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Value); err != nil {
 		return b, xdr.At(err, "Value")
 	}
@@ -8314,7 +8337,7 @@ func (v *Upload) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Upload) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Upload) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.Name.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Name")
@@ -8385,7 +8408,7 @@ func (v *Download) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Download) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Download) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.Status.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Status")
@@ -8402,7 +8425,8 @@ func (v *Download) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Other")
 		}
 	default:
-		v.File, v.Other = Upload{}, nil
+		v.File = Upload{}
+		v.Other = nil
 	}
 	return b, nil
 }
@@ -8521,7 +8545,7 @@ func (v *BulkReadArgs) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BulkReadArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BulkReadArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = v.Arg1.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Arg1")
@@ -8577,7 +8601,7 @@ func (v *BULKREADArg) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BULKREADArg) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BULKREADArg) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeOpaque(b, s, &v.Raw, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Raw")
 	}
@@ -8610,7 +8634,7 @@ func (v *Netobj) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Netobj) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Netobj) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeOpaque(b, s, (*[]byte)(v), 1024); err != nil {
 		return b, err
 	}
@@ -8641,7 +8665,7 @@ func (v *DesBlock) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DesBlock) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DesBlock) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeFixedOpaque(b, s, v[:]); err != nil {
 		return b, err
 	}

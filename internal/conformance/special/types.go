@@ -77,7 +77,7 @@ func (v *Color) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Color) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Color) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -161,7 +161,7 @@ func (v *Extreme) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Extreme) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Extreme) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -245,7 +245,7 @@ func (v *Counted) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Counted) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Counted) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -322,16 +322,12 @@ func (v *Scalars) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfScalars = "I:4 U:4 H:8 Uh:8 F:4 D:8 Yes:4 Tint:4 Edge:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Scalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 48 {
-		if b, err = specialized.Need(b, s, 48, fieldsOfScalars); err != nil {
-			return b, err
-		}
+func (v *Scalars) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 48 || s.Strict() {
+		rest, err = specialized.Rarely((*Scalars).checkXDR, v, b, s)
+		return
 	}
-	_ = b[47] // spares the parts their bounds checks
 	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
 	v.U = binary.BigEndian.Uint32(b[4:8])
 	v.H = int64(binary.BigEndian.Uint64(b[8:16]))
@@ -341,6 +337,18 @@ func (v *Scalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Yes = binary.BigEndian.Uint32(b[36:40]) != 0
 	v.Tint = Color(binary.BigEndian.Uint32(b[40:44]))
 	v.Edge = Extreme(binary.BigEndian.Uint32(b[44:48]))
+	return b[48:], nil
+}
+
+const fieldsOfScalars = "I:4 U:4 H:8 Uh:8 F:4 D:8 Yes:4 Tint:4 Edge:4"
+
+func (v *Scalars) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 48 {
+		if b, err = specialized.Need(b, s, 48, fieldsOfScalars); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[48]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[36:], s, &v.Yes); err != nil {
 			return b, xdr.At(err, "Yes")
@@ -431,8 +439,13 @@ func (v *CScalars) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *CScalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *CScalars) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 60 {
 		if b, err = specialized.Need(b, s, 60, "C:4 Uc:4 S:4 Us:4 L:4 Ul:4 Bare:4 Named:4 Wide:8 Uwide:8 Letters[0]:4 Letters[1]:4 Letters[2]:4"); err != nil {
 			return b, err
@@ -456,7 +469,7 @@ func (v *CScalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, &v.Shorts, 5, 4); err != nil {
 		return b, xdr.At(err, "Shorts")
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Object), 1024); err != nil {
+	if b, err = v.Object.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Object")
 	}
 	if len(b) < 8 {
@@ -464,9 +477,40 @@ func (v *CScalars) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, err
 		}
 	}
-	v.Key = [8]byte(b[0:8])
+	v.Key.GetXDR((*[8]byte)(b[0:8]))
 	b = b[8:]
 	return b, nil
+}
+
+func (v *CScalars) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 60 {
+		return nil
+	}
+	v.C = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Uc = binary.BigEndian.Uint32(b[4:8])
+	v.S = int32(binary.BigEndian.Uint32(b[8:12]))
+	v.Us = binary.BigEndian.Uint32(b[12:16])
+	v.L = int32(binary.BigEndian.Uint32(b[16:20]))
+	v.Ul = binary.BigEndian.Uint32(b[20:24])
+	v.Bare = binary.BigEndian.Uint32(b[24:28])
+	v.Named = binary.BigEndian.Uint32(b[28:32])
+	v.Wide = int64(binary.BigEndian.Uint64(b[32:40]))
+	v.Uwide = binary.BigEndian.Uint64(b[40:48])
+	v.Letters[0] = int32(binary.BigEndian.Uint32(b[48:52]))
+	v.Letters[1] = int32(binary.BigEndian.Uint32(b[52:56]))
+	v.Letters[2] = int32(binary.BigEndian.Uint32(b[56:60]))
+	b = b[60:]
+	if b, err = specialized.ConsumeArray(b, s, &v.Shorts, 5, 4); err != nil {
+		return nil
+	}
+	b = specialized.TakeOpaque(b, s, (*[]byte)(&v.Object), 1024)
+	if len(b) < 8 {
+		return nil
+	}
+	v.Key = [8]byte(b[0:8])
+	b = b[8:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -505,7 +549,7 @@ func (v *OneInt) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneInt) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -552,7 +596,7 @@ func (v *OneUhyper) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneUhyper) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneUhyper) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, ":8"); err != nil {
 			return b, err
@@ -599,7 +643,7 @@ func (v *OneFloat) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneFloat) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneFloat) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -646,7 +690,7 @@ func (v *OneDouble) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneDouble) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneDouble) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, ":8"); err != nil {
 			return b, err
@@ -693,7 +737,7 @@ func (v *OneBool) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneBool) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneBool) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -764,7 +808,7 @@ func (v *OneByte) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneByte) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneByte) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -816,7 +860,7 @@ func (v *Handle) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Handle) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Handle) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, ":8"); err != nil {
 			return b, err
@@ -860,7 +904,7 @@ func (v *Blob) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -911,7 +955,7 @@ func (v *TinyBlob) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TinyBlob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TinyBlob) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), TINY); err != nil {
 		return b, err
 	}
@@ -951,7 +995,7 @@ func (v *Text) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Text) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Text) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -991,7 +1035,7 @@ func (v *TinyText) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TinyText) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TinyText) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), TINY); err != nil {
 		return b, err
 	}
@@ -1061,16 +1105,12 @@ func (v *Padded) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfPadded = "One:4 Two:4 Three:4 Four:4 Five:8 LongOdd:132 After:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Padded) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 160 {
-		if b, err = specialized.Need(b, s, 160, fieldsOfPadded); err != nil {
-			return b, err
-		}
+func (v *Padded) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 160 || s.Strict() {
+		rest, err = specialized.Rarely((*Padded).checkXDR, v, b, s)
+		return
 	}
-	_ = b[159] // spares the parts their bounds checks
 	v.One = [1]byte(b[0:1])
 	v.Two = [2]byte(b[4:6])
 	v.Three = [3]byte(b[8:11])
@@ -1078,6 +1118,18 @@ func (v *Padded) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Five = [5]byte(b[16:21])
 	v.LongOdd = [131]byte(b[24:155])
 	v.After = int32(binary.BigEndian.Uint32(b[156:160]))
+	return b[160:], nil
+}
+
+const fieldsOfPadded = "One:4 Two:4 Three:4 Four:4 Five:8 LongOdd:132 After:4"
+
+func (v *Padded) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 160 {
+		if b, err = specialized.Need(b, s, 160, fieldsOfPadded); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[160]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeFixedOpaque(b, s, v.One[:]); err != nil {
 			return b, xdr.At(err, "One")
@@ -1170,8 +1222,13 @@ func (v *ByteStrings) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Name")
 	}
@@ -1194,7 +1251,7 @@ func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Nothing, 0); err != nil {
 		return b, xdr.At(err, "Nothing")
 	}
-	if b, err = specialized.ConsumeString(b, s, (*string)(&v.Named), xdr.Unbounded); err != nil {
+	if b, err = v.Named.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Named")
 	}
 	if len(b) < 8 {
@@ -1205,6 +1262,26 @@ func (v *ByteStrings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.After = int64(binary.BigEndian.Uint64(b[0:8]))
 	b = b[8:]
 	return b, nil
+}
+
+func (v *ByteStrings) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Name, xdr.Unbounded)
+	b = specialized.TakeOpaque(b, s, &v.Data, xdr.Unbounded)
+	if len(b) < 4 {
+		return nil
+	}
+	v.Between = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	b = specialized.TakeString(b, s, &v.Bounded, HEX_SEVENTEEN)
+	b = specialized.TakeOpaque(b, s, &v.Small, 5)
+	b = specialized.TakeString(b, s, &v.Nothing, 0)
+	b = specialized.TakeString(b, s, (*string)(&v.Named), xdr.Unbounded)
+	if len(b) < 8 {
+		return nil
+	}
+	v.After = int64(binary.BigEndian.Uint64(b[0:8]))
+	b = b[8:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1249,18 +1326,26 @@ func (v *Pair) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Pair).checkXDR, v, b, s)
+		return
+	}
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	return b[8:], nil
+}
+
 const fieldsOfPair = "A:4 B:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pair) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfPair); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -1308,19 +1393,27 @@ func (v *Words) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Words) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 12 {
+		rest, err = specialized.Rarely((*Words).checkXDR, v, b, s)
+		return
+	}
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.U = binary.BigEndian.Uint32(b[4:8])
+	v.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
+	return b[12:], nil
+}
+
 const fieldsOfWords = "I:4 U:4 F:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Words) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Words) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, fieldsOfWords); err != nil {
 			return b, err
 		}
 	}
-	_ = b[11] // spares the parts their bounds checks
-	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.U = binary.BigEndian.Uint32(b[4:8])
-	v.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
+	v.GetXDR((*[12]byte)(b))
 	b = b[12:]
 	return b, nil
 }
@@ -1368,19 +1461,27 @@ func (v *Longs) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Longs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 24 {
+		rest, err = specialized.Rarely((*Longs).checkXDR, v, b, s)
+		return
+	}
+	v.H = int64(binary.BigEndian.Uint64(b[0:8]))
+	v.D = math.Float64frombits(binary.BigEndian.Uint64(b[8:16]))
+	v.U = binary.BigEndian.Uint64(b[16:24])
+	return b[24:], nil
+}
+
 const fieldsOfLongs = "H:8 D:8 U:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Longs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Longs) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 24 {
 		if b, err = specialized.Need(b, s, 24, fieldsOfLongs); err != nil {
 			return b, err
 		}
 	}
-	_ = b[23] // spares the parts their bounds checks
-	v.H = int64(binary.BigEndian.Uint64(b[0:8]))
-	v.D = math.Float64frombits(binary.BigEndian.Uint64(b[8:16]))
-	v.U = binary.BigEndian.Uint64(b[16:24])
+	v.GetXDR((*[24]byte)(b))
 	b = b[24:]
 	return b, nil
 }
@@ -1441,16 +1542,12 @@ func (v *NestedWords) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfNestedWords = "P.A:4 P.B:4 N:4 Three[0]:4 Three[1]:4 Three[2]:4 W.I:4 W.U:4 W.F:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NestedWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NestedWords) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 36 {
-		if b, err = specialized.Need(b, s, 36, fieldsOfNestedWords); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*NestedWords).checkXDR, v, b, s)
+		return
 	}
-	_ = b[35] // spares the parts their bounds checks
 	v.P.A = int32(binary.BigEndian.Uint32(b[0:4]))
 	v.P.B = int32(binary.BigEndian.Uint32(b[4:8]))
 	v.N = OneInt(binary.BigEndian.Uint32(b[8:12]))
@@ -1460,6 +1557,18 @@ func (v *NestedWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.W.I = int32(binary.BigEndian.Uint32(b[24:28]))
 	v.W.U = binary.BigEndian.Uint32(b[28:32])
 	v.W.F = math.Float32frombits(binary.BigEndian.Uint32(b[32:36]))
+	return b[36:], nil
+}
+
+const fieldsOfNestedWords = "P.A:4 P.B:4 N:4 Three[0]:4 Three[1]:4 Three[2]:4 W.I:4 W.U:4 W.F:4"
+
+func (v *NestedWords) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 36 {
+		if b, err = specialized.Need(b, s, 36, fieldsOfNestedWords); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[36]byte)(b))
 	b = b[36:]
 	return b, nil
 }
@@ -1504,18 +1613,26 @@ func (v *WordsWithEnum) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *WordsWithEnum) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 || s.Strict() {
+		rest, err = specialized.Rarely((*WordsWithEnum).checkXDR, v, b, s)
+		return
+	}
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Tint = Color(binary.BigEndian.Uint32(b[4:8]))
+	return b[8:], nil
+}
+
 const fieldsOfWordsWithEnum = "I:4 Tint:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WordsWithEnum) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WordsWithEnum) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfWordsWithEnum); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.Tint = Color(binary.BigEndian.Uint32(b[4:8]))
+	v.GetXDR((*[8]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b[4:], s, &v.Tint); err != nil {
 			return b, xdr.At(err, "Tint")
@@ -1565,18 +1682,26 @@ func (v *WordsWithBool) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *WordsWithBool) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 || s.Strict() {
+		rest, err = specialized.Rarely((*WordsWithBool).checkXDR, v, b, s)
+		return
+	}
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Yes = binary.BigEndian.Uint32(b[4:8]) != 0
+	return b[8:], nil
+}
+
 const fieldsOfWordsWithBool = "I:4 Yes:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WordsWithBool) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WordsWithBool) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfWordsWithBool); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.Yes = binary.BigEndian.Uint32(b[4:8]) != 0
+	v.GetXDR((*[8]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[4:], s, &v.Yes); err != nil {
 			return b, xdr.At(err, "Yes")
@@ -1626,18 +1751,26 @@ func (v *WordsWithBytes) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *WordsWithBytes) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*WordsWithBytes).checkXDR, v, b, s)
+		return
+	}
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Raw = [4]byte(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfWordsWithBytes = "I:4 Raw:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WordsWithBytes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WordsWithBytes) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfWordsWithBytes); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.Raw = [4]byte(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -1682,18 +1815,26 @@ func (v *Mixed) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Mixed) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 12 {
+		rest, err = specialized.Rarely((*Mixed).checkXDR, v, b, s)
+		return
+	}
+	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.H = int64(binary.BigEndian.Uint64(b[4:12]))
+	return b[12:], nil
+}
+
 const fieldsOfMixed = "I:4 H:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Mixed) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Mixed) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, fieldsOfMixed); err != nil {
 			return b, err
 		}
 	}
-	_ = b[11] // spares the parts their bounds checks
-	v.I = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.H = int64(binary.BigEndian.Uint64(b[4:12]))
+	v.GetXDR((*[12]byte)(b))
 	b = b[12:]
 	return b, nil
 }
@@ -1741,19 +1882,27 @@ func (v *MixedDense) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *MixedDense) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 16 {
+		rest, err = specialized.Rarely((*MixedDense).checkXDR, v, b, s)
+		return
+	}
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.H = int64(binary.BigEndian.Uint64(b[8:16]))
+	return b[16:], nil
+}
+
 const fieldsOfMixedDense = "A:4 B:4 H:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MixedDense) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MixedDense) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, fieldsOfMixedDense); err != nil {
 			return b, err
 		}
 	}
-	_ = b[15] // spares the parts their bounds checks
-	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
-	v.H = int64(binary.BigEndian.Uint64(b[8:16]))
+	v.GetXDR((*[16]byte)(b))
 	b = b[16:]
 	return b, nil
 }
@@ -1798,18 +1947,26 @@ func (v *MixedTail) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *MixedTail) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 12 {
+		rest, err = specialized.Rarely((*MixedTail).checkXDR, v, b, s)
+		return
+	}
+	v.D = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
+	v.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
+	return b[12:], nil
+}
+
 const fieldsOfMixedTail = "D:8 F:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MixedTail) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MixedTail) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, fieldsOfMixedTail); err != nil {
 			return b, err
 		}
 	}
-	_ = b[11] // spares the parts their bounds checks
-	v.D = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
-	v.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
+	v.GetXDR((*[12]byte)(b))
 	b = b[12:]
 	return b, nil
 }
@@ -1851,16 +2008,25 @@ func (v *Single) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Single) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 {
+		rest, err = specialized.Rarely((*Single).checkXDR, v, b, s)
+		return
+	}
+	v.Only = int32(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfSingle = "Only:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Single) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Single) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfSingle); err != nil {
 			return b, err
 		}
 	}
-	v.Only = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	b = b[4:]
 	return b, nil
 }
@@ -1959,16 +2125,12 @@ func (v *ManyWords) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfManyWords = "A:4 B:4 C:4 D:4 E:4 F:4 G:4 H:4 I:4 J:4 K:4 L:4 M:4 N:4 O:4 P:4 Q:4 R:4 S:4 T:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ManyWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ManyWords) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 80 {
-		if b, err = specialized.Need(b, s, 80, fieldsOfManyWords); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*ManyWords).checkXDR, v, b, s)
+		return
 	}
-	_ = b[79] // spares the parts their bounds checks
 	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
 	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
 	v.C = int32(binary.BigEndian.Uint32(b[8:12]))
@@ -1989,6 +2151,18 @@ func (v *ManyWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.R = int32(binary.BigEndian.Uint32(b[68:72]))
 	v.S = int32(binary.BigEndian.Uint32(b[72:76]))
 	v.T = int32(binary.BigEndian.Uint32(b[76:80]))
+	return b[80:], nil
+}
+
+const fieldsOfManyWords = "A:4 B:4 C:4 D:4 E:4 F:4 G:4 H:4 I:4 J:4 K:4 L:4 M:4 N:4 O:4 P:4 Q:4 R:4 S:4 T:4"
+
+func (v *ManyWords) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 80 {
+		if b, err = specialized.Need(b, s, 80, fieldsOfManyWords); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[80]byte)(b))
 	b = b[80:]
 	return b, nil
 }
@@ -2050,16 +2224,12 @@ func (v *Attributes) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfAttributes = "Kind:4 Mode:4 Size:8 Hidden:4 Id:8 Times:24 Extent.I:4 Extent.H:8"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Attributes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 64 {
-		if b, err = specialized.Need(b, s, 64, fieldsOfAttributes); err != nil {
-			return b, err
-		}
+func (v *Attributes) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 64 || s.Strict() {
+		rest, err = specialized.Rarely((*Attributes).checkXDR, v, b, s)
+		return
 	}
-	_ = b[63] // spares the parts their bounds checks
 	v.Kind = Color(binary.BigEndian.Uint32(b[0:4]))
 	v.Mode = binary.BigEndian.Uint32(b[4:8])
 	v.Size = binary.BigEndian.Uint64(b[8:16])
@@ -2068,6 +2238,18 @@ func (v *Attributes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	specialized.Get32(b[28:52], &v.Times)
 	v.Extent.I = int32(binary.BigEndian.Uint32(b[52:56]))
 	v.Extent.H = int64(binary.BigEndian.Uint64(b[56:64]))
+	return b[64:], nil
+}
+
+const fieldsOfAttributes = "Kind:4 Mode:4 Size:8 Hidden:4 Id:8 Times:24 Extent.I:4 Extent.H:8"
+
+func (v *Attributes) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 64 {
+		if b, err = specialized.Need(b, s, 64, fieldsOfAttributes); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[64]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Kind); err != nil {
 			return b, xdr.At(err, "Kind")
@@ -2113,7 +2295,7 @@ func (v *Ints) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
 	}
@@ -2153,7 +2335,7 @@ func (v *Uhypers) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Uhypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Uhypers) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, v, xdr.Unbounded, 8); err != nil {
 		return b, err
 	}
@@ -2193,7 +2375,7 @@ func (v *TinyInts) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TinyInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TinyInts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, v, TINY, 4); err != nil {
 		return b, err
 	}
@@ -2240,7 +2422,7 @@ func (v *Triple) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Triple) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Triple) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 12 {
 		if b, err = specialized.Need(b, s, 12, "[0]:4 [1]:4 [2]:4"); err != nil {
 			return b, err
@@ -2290,7 +2472,7 @@ func (v *Matrix) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Matrix) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Matrix) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 36 {
 		if b, err = specialized.Need(b, s, 36, ":36"); err != nil {
 			return b, err
@@ -2350,7 +2532,7 @@ func (v *Rows) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Rows) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Rows) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
@@ -2396,7 +2578,7 @@ func (v *Pairs) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pairs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pairs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeArray(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
@@ -2453,7 +2635,7 @@ func (v *Texts) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Texts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Texts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
@@ -2559,16 +2741,12 @@ func (v *FixedInts) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfFixedInts = "N1[0]:4 N2[0]:4 N2[1]:4 N3[0]:4 N3[1]:4 N3[2]:4 N4[0]:4 N4[1]:4 N4[2]:4 N4[3]:4 N5:20 N7:28 N8:32 N9:36 N15:60 N16:64 N17:68 N32:128 N33:132 N64:256 N65:260"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FixedInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FixedInts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 1124 {
-		if b, err = specialized.Need(b, s, 1124, fieldsOfFixedInts); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*FixedInts).checkXDR, v, b, s)
+		return
 	}
-	_ = b[1123] // spares the parts their bounds checks
 	v.N1[0] = int32(binary.BigEndian.Uint32(b[0:4]))
 	v.N2[0] = int32(binary.BigEndian.Uint32(b[4:8]))
 	v.N2[1] = int32(binary.BigEndian.Uint32(b[8:12]))
@@ -2590,6 +2768,18 @@ func (v *FixedInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	specialized.Get32(b[476:608], &v.N33)
 	specialized.Get32(b[608:864], &v.N64)
 	specialized.Get32(b[864:1124], &v.N65)
+	return b[1124:], nil
+}
+
+const fieldsOfFixedInts = "N1[0]:4 N2[0]:4 N2[1]:4 N3[0]:4 N3[1]:4 N3[2]:4 N4[0]:4 N4[1]:4 N4[2]:4 N4[3]:4 N5:20 N7:28 N8:32 N9:36 N15:60 N16:64 N17:68 N32:128 N33:132 N64:256 N65:260"
+
+func (v *FixedInts) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 1124 {
+		if b, err = specialized.Need(b, s, 1124, fieldsOfFixedInts); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[1124]byte)(b))
 	b = b[1124:]
 	return b, nil
 }
@@ -2673,16 +2863,12 @@ func (v *FixedHypers) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfFixedHypers = "Misalign:4 N1[0]:8 N2[0]:8 N2[1]:8 N3[0]:8 N3[1]:8 N3[2]:8 N4[0]:8 N4[1]:8 N4[2]:8 N4[3]:8 N5:40 N8:64 N9:72 N16:128 N17:136 N33:264"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FixedHypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FixedHypers) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 788 {
-		if b, err = specialized.Need(b, s, 788, fieldsOfFixedHypers); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*FixedHypers).checkXDR, v, b, s)
+		return
 	}
-	_ = b[787] // spares the parts their bounds checks
 	v.Misalign = int32(binary.BigEndian.Uint32(b[0:4]))
 	v.N1[0] = int64(binary.BigEndian.Uint64(b[4:12]))
 	v.N2[0] = int64(binary.BigEndian.Uint64(b[12:20]))
@@ -2700,6 +2886,18 @@ func (v *FixedHypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	specialized.Get64(b[260:388], &v.N16)
 	specialized.Get64(b[388:524], &v.N17)
 	specialized.Get64(b[524:788], &v.N33)
+	return b[788:], nil
+}
+
+const fieldsOfFixedHypers = "Misalign:4 N1[0]:8 N2[0]:8 N2[1]:8 N3[0]:8 N3[1]:8 N3[2]:8 N4[0]:8 N4[1]:8 N4[2]:8 N4[3]:8 N5:40 N8:64 N9:72 N16:128 N17:136 N33:264"
+
+func (v *FixedHypers) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 788 {
+		if b, err = specialized.Need(b, s, 788, fieldsOfFixedHypers); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[788]byte)(b))
 	b = b[788:]
 	return b, nil
 }
@@ -2793,14 +2991,84 @@ func (v *ShortFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 56 {
-		if b, err = specialized.Need(b, s, 56, "U[0]:4 U[1]:4 F[0]:4 F[1]:4 D[0]:8 D[1]:8 B[0]:4 B[1]:4 C[0]:4 C[1]:4 O:8"); err != nil {
+		if b, err = specialized.Need(b, s, 56, "U[0]:4 U[1]:4 F[0]:4 F[1]:4 D[0]:8 D[1]:8 B[0]:4 B[1]:4 C:8 O:8"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[55] // spares the parts their bounds checks
+	v.U[0] = binary.BigEndian.Uint32(b[0:4])
+	v.U[1] = binary.BigEndian.Uint32(b[4:8])
+	v.F[0] = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
+	v.F[1] = math.Float32frombits(binary.BigEndian.Uint32(b[12:16]))
+	v.D[0] = math.Float64frombits(binary.BigEndian.Uint64(b[16:24]))
+	v.D[1] = math.Float64frombits(binary.BigEndian.Uint64(b[24:32]))
+	v.B[0] = binary.BigEndian.Uint32(b[32:36]) != 0
+	v.B[1] = binary.BigEndian.Uint32(b[36:40]) != 0
+	for i := range v.C {
+		part := &specialized.As[[2][4]byte](b[40:48])[i]
+		v.C[i].GetXDR((*[4]byte)(part[0:4]))
+	}
+	for i := range v.O {
+		part := &specialized.As[[2][4]byte](b[48:56])[i]
+		v.O[i].GetXDR((*[4]byte)(part[0:4]))
+	}
+	if s.Strict() {
+		if b, err := xdr.ConsumeBool(b[32:], s, &v.B[0]); err != nil {
+			return b, xdr.At(err, "B[0]")
+		}
+		if b, err := xdr.ConsumeBool(b[36:], s, &v.B[1]); err != nil {
+			return b, xdr.At(err, "B[1]")
+		}
+		for i := range v.C {
+			if b, err := v.C[i].ConsumeXDR(b[40+4*i+0:], s); err != nil {
+				return b, xdr.At(err, "C[]", i)
+			}
+		}
+		for i := range v.O {
+			if b, err := v.O[i].ConsumeXDR(b[48+4*i+0:], s); err != nil {
+				return b, xdr.At(err, "O[]", i)
+			}
+		}
+	}
+	b = b[56:]
+	for i := range v.T {
+		if b, err = v.T[i].ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "T[]", i)
+		}
+	}
+	for i := range v.V {
+		if b, err = v.V[i].ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "V[]", i)
+		}
+	}
+	if len(b) < 96 {
+		if b, err = specialized.Need(b, s, 96, "M:24 X:72"); err != nil {
+			return b, err
+		}
+	}
+	_ = b[95] // spares the parts their bounds checks
+	for i := range v.M {
+		part := &specialized.As[[2][12]byte](b[0:24])[i]
+		v.M[i].GetXDR((*[12]byte)(part[0:12]))
+	}
+	specialized.Get32(b[24:96], &v.X)
+	b = b[96:]
+	return b, nil
+}
+
+func (v *ShortFixedArrays) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 56 {
+		return nil
+	}
 	v.U[0] = binary.BigEndian.Uint32(b[0:4])
 	v.U[1] = binary.BigEndian.Uint32(b[4:8])
 	v.F[0] = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
@@ -2815,42 +3083,18 @@ func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 		part := &specialized.As[[2][4]byte](b[48:56])[i]
 		v.O[i] = [1]byte(part[0:1])
 	}
-	if s.Strict() {
-		if b, err := xdr.ConsumeBool(b[32:], s, &v.B[0]); err != nil {
-			return b, xdr.At(err, "B[0]")
-		}
-		if b, err := xdr.ConsumeBool(b[36:], s, &v.B[1]); err != nil {
-			return b, xdr.At(err, "B[1]")
-		}
-		if b, err := xdr.ConsumeEnum(b[40:], s, &v.C[0]); err != nil {
-			return b, xdr.At(err, "C[0]")
-		}
-		if b, err := xdr.ConsumeEnum(b[44:], s, &v.C[1]); err != nil {
-			return b, xdr.At(err, "C[1]")
-		}
-		for i := range v.O {
-			if b, err := xdr.ConsumeFixedOpaque(b[48+4*i+0:], s, v.O[i][:]); err != nil {
-				return b, xdr.At(err, "O[]", i)
-			}
-		}
-	}
 	b = b[56:]
 	for i := range v.T {
-		if b, err = specialized.ConsumeString(b, s, (*string)(&v.T[i]), xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "T[]", i)
-		}
+		b = specialized.TakeString(b, s, (*string)(&v.T[i]), xdr.Unbounded)
 	}
 	for i := range v.V {
 		if b, err = specialized.ConsumeArray(b, s, &v.V[i], xdr.Unbounded, 4); err != nil {
-			return b, xdr.At(err, "V[]", i)
+			return nil
 		}
 	}
 	if len(b) < 96 {
-		if b, err = specialized.Need(b, s, 96, "M:24 X:72"); err != nil {
-			return b, err
-		}
+		return nil
 	}
-	_ = b[95] // spares the parts their bounds checks
 	for i := range v.M {
 		part := &specialized.As[[2][12]byte](b[0:24])[i]
 		v.M[i].I = int32(binary.BigEndian.Uint32(part[0:4]))
@@ -2858,7 +3102,7 @@ func (v *ShortFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err err
 	}
 	specialized.Get32(b[24:96], &v.X)
 	b = b[96:]
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2959,14 +3203,93 @@ func (v *LongFixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 3780 {
 		if b, err = specialized.Need(b, s, 3780, "F:140 D:280 B:140 C:140 N:140 O:140 H:280 P:280 L:840 M:420 We:280 Wb:280 X:420"); err != nil {
 			return b, err
 		}
 	}
 	_ = b[3779] // spares the parts their bounds checks
+	specialized.Get32(b[0:140], &v.F)
+	specialized.Get64(b[140:420], &v.D)
+	for i := range v.B {
+		part := &specialized.As[[35][4]byte](b[420:560])[i]
+		v.B[i] = binary.BigEndian.Uint32(part[0:4]) != 0
+	}
+	for i := range v.C {
+		part := &specialized.As[[35][4]byte](b[560:700])[i]
+		v.C[i].GetXDR((*[4]byte)(part[0:4]))
+	}
+	specialized.Get32(b[700:840], &v.N)
+	for i := range v.O {
+		part := &specialized.As[[35][4]byte](b[840:980])[i]
+		v.O[i].GetXDR((*[4]byte)(part[0:4]))
+	}
+	for i := range v.H {
+		part := &specialized.As[[35][8]byte](b[980:1260])[i]
+		v.H[i].GetXDR((*[8]byte)(part[0:8]))
+	}
+	specialized.Get32(b[1260:1540], &v.P)
+	specialized.Get64(b[1540:2380], &v.L)
+	for i := range v.M {
+		part := &specialized.As[[35][12]byte](b[2380:2800])[i]
+		v.M[i].GetXDR((*[12]byte)(part[0:12]))
+	}
+	for i := range v.We {
+		part := &specialized.As[[35][8]byte](b[2800:3080])[i]
+		v.We[i].GetXDR((*[8]byte)(part[0:8]))
+	}
+	for i := range v.Wb {
+		part := &specialized.As[[35][8]byte](b[3080:3360])[i]
+		v.Wb[i].GetXDR((*[8]byte)(part[0:8]))
+	}
+	specialized.Get32(b[3360:3780], &v.X)
+	if s.Strict() {
+		for i := range v.B {
+			if b, err := xdr.ConsumeBool(b[420+4*i+0:], s, &v.B[i]); err != nil {
+				return b, xdr.At(err, "B[]", i)
+			}
+		}
+		for i := range v.C {
+			if b, err := v.C[i].ConsumeXDR(b[560+4*i+0:], s); err != nil {
+				return b, xdr.At(err, "C[]", i)
+			}
+		}
+		for i := range v.O {
+			if b, err := v.O[i].ConsumeXDR(b[840+4*i+0:], s); err != nil {
+				return b, xdr.At(err, "O[]", i)
+			}
+		}
+		for i := range v.We {
+			if b, err := v.We[i].ConsumeXDR(b[2800+8*i+0:], s); err != nil {
+				return b, xdr.At(err, "We[]", i)
+			}
+		}
+		for i := range v.Wb {
+			if b, err := v.Wb[i].ConsumeXDR(b[3080+8*i+0:], s); err != nil {
+				return b, xdr.At(err, "Wb[]", i)
+			}
+		}
+	}
+	b = b[3780:]
+	for i := range v.T {
+		if b, err = v.T[i].ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "T[]", i)
+		}
+	}
+	return b, nil
+}
+
+func (v *LongFixedArrays) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 3780 {
+		return nil
+	}
 	specialized.Get32(b[0:140], &v.F)
 	specialized.Get64(b[140:420], &v.D)
 	for i := range v.B {
@@ -3004,40 +3327,11 @@ func (v *LongFixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		v.Wb[i].Yes = binary.BigEndian.Uint32(part[4:8]) != 0
 	}
 	specialized.Get32(b[3360:3780], &v.X)
-	if s.Strict() {
-		for i := range v.B {
-			if b, err := xdr.ConsumeBool(b[420+4*i+0:], s, &v.B[i]); err != nil {
-				return b, xdr.At(err, "B[]", i)
-			}
-		}
-		for i := range v.C {
-			if b, err := xdr.ConsumeEnum(b[560+4*i+0:], s, &v.C[i]); err != nil {
-				return b, xdr.At(err, "C[]", i)
-			}
-		}
-		for i := range v.O {
-			if b, err := xdr.ConsumeFixedOpaque(b[840+4*i+0:], s, v.O[i][:]); err != nil {
-				return b, xdr.At(err, "O[]", i)
-			}
-		}
-		for i := range v.We {
-			if b, err := xdr.ConsumeEnum(b[2800+8*i+4:], s, &v.We[i].Tint); err != nil {
-				return b, xdr.At(err, "We[].Tint", i)
-			}
-		}
-		for i := range v.Wb {
-			if b, err := xdr.ConsumeBool(b[3080+8*i+4:], s, &v.Wb[i].Yes); err != nil {
-				return b, xdr.At(err, "Wb[].Yes", i)
-			}
-		}
-	}
 	b = b[3780:]
 	for i := range v.T {
-		if b, err = specialized.ConsumeString(b, s, (*string)(&v.T[i]), TINY); err != nil {
-			return b, xdr.At(err, "T[]", i)
-		}
+		b = specialized.TakeString(b, s, (*string)(&v.T[i]), TINY)
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3154,8 +3448,13 @@ func (v *NumberArrays) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeArray(b, s, &v.I, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "I")
 	}
@@ -3200,9 +3499,9 @@ func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 				return b, err
 			}
 		}
-		v.C[i] = Color(binary.BigEndian.Uint32(b[0:4]))
+		v.C[i].GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.C[i]); err != nil {
+			if b, err := v.C[i].ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "C[]", i)
 			}
 		}
@@ -3220,9 +3519,9 @@ func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 				return b, err
 			}
 		}
-		v.Flags[i] = binary.BigEndian.Uint32(b[0:4]) != 0
+		v.Flags[i].GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, (*bool)(&v.Flags[i])); err != nil {
+			if b, err := v.Flags[i].ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "Flags[]", i)
 			}
 		}
@@ -3232,6 +3531,65 @@ func (v *NumberArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		return b, xdr.At(err, "Nothing")
 	}
 	return b, nil
+}
+
+func (v *NumberArrays) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if b, err = specialized.ConsumeArray(b, s, &v.I, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.U, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.H, xdr.Unbounded, 8); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.Uh, xdr.Unbounded, 8); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.F, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.D, xdr.Unbounded, 8); err != nil {
+		return nil
+	}
+	if b = specialized.TakeCount(b, s, &v.B, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.B {
+		if len(b) < 4 {
+			return nil
+		}
+		v.B[i] = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	}
+	if b = specialized.TakeCount(b, s, &v.C, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.C {
+		if len(b) < 4 {
+			return nil
+		}
+		v.C[i] = Color(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.Named, HEX_SEVENTEEN, 4); err != nil {
+		return nil
+	}
+	if b = specialized.TakeCount(b, s, &v.Flags, TINY, 4); b == nil {
+		return nil
+	}
+	for i := range v.Flags {
+		if len(b) < 4 {
+			return nil
+		}
+		v.Flags[i] = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.Nothing, 0, 4); err != nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3291,8 +3649,13 @@ func (v *UniformArrays) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *UniformArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *UniformArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeArray(b, s, &v.P, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "P")
 	}
@@ -3312,6 +3675,29 @@ func (v *UniformArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error)
 		return b, xdr.At(err, "N")
 	}
 	return b, nil
+}
+
+func (v *UniformArrays) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if b, err = specialized.ConsumeArray(b, s, &v.P, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.W, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.L, xdr.Unbounded, 8); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.S, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.T, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	if b, err = specialized.ConsumeArray(b, s, &v.N, xdr.Unbounded, 4); err != nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3474,24 +3860,27 @@ func (v *MixedArrays) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeCount(b, s, &v.We, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "We")
 	}
 	for i := range v.We {
 		e := &v.We[i]
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "We[].I:4 We[].Tint:4", i); err != nil {
+			if b, err = specialized.Need(b, s, 8, "We[]{ "+fieldsOfWordsWithEnum+" }", i); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
-		e.Tint = Color(binary.BigEndian.Uint32(b[4:8]))
+		e.GetXDR((*[8]byte)(b[0:8]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b[4:], s, &e.Tint); err != nil {
-				return b, xdr.At(err, "We[].Tint", i)
+			if b, err := e.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "We[]", i)
 			}
 		}
 		b = b[8:]
@@ -3502,16 +3891,14 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	for i := range v.Wb {
 		e := &v.Wb[i]
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Wb[].I:4 Wb[].Yes:4", i); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Wb[]{ "+fieldsOfWordsWithBool+" }", i); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
-		e.Yes = binary.BigEndian.Uint32(b[4:8]) != 0
+		e.GetXDR((*[8]byte)(b[0:8]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b[4:], s, &e.Yes); err != nil {
-				return b, xdr.At(err, "Wb[].Yes", i)
+			if b, err := e.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Wb[]", i)
 			}
 		}
 		b = b[8:]
@@ -3522,13 +3909,11 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	for i := range v.Wo {
 		e := &v.Wo[i]
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Wo[].I:4 Wo[].Raw:4", i); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Wo[]{ "+fieldsOfWordsWithBytes+" }", i); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
-		e.Raw = [4]byte(b[4:8])
+		e.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.M, xdr.Unbounded, 12); err != nil {
@@ -3537,13 +3922,11 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	for i := range v.M {
 		e := &v.M[i]
 		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "M[].I:4 M[].H:8", i); err != nil {
+			if b, err = specialized.Need(b, s, 12, "M[]{ "+fieldsOfMixed+" }", i); err != nil {
 				return b, err
 			}
 		}
-		_ = b[11] // spares the parts their bounds checks
-		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
-		e.H = int64(binary.BigEndian.Uint64(b[4:12]))
+		e.GetXDR((*[12]byte)(b[0:12]))
 		b = b[12:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Md, xdr.Unbounded, 16); err != nil {
@@ -3552,14 +3935,11 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	for i := range v.Md {
 		e := &v.Md[i]
 		if len(b) < 16 {
-			if b, err = specialized.Need(b, s, 16, "Md[].A:4 Md[].B:4 Md[].H:8", i); err != nil {
+			if b, err = specialized.Need(b, s, 16, "Md[]{ "+fieldsOfMixedDense+" }", i); err != nil {
 				return b, err
 			}
 		}
-		_ = b[15] // spares the parts their bounds checks
-		e.A = int32(binary.BigEndian.Uint32(b[0:4]))
-		e.B = int32(binary.BigEndian.Uint32(b[4:8]))
-		e.H = int64(binary.BigEndian.Uint64(b[8:16]))
+		e.GetXDR((*[16]byte)(b[0:16]))
 		b = b[16:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Mt, xdr.Unbounded, 12); err != nil {
@@ -3568,13 +3948,11 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	for i := range v.Mt {
 		e := &v.Mt[i]
 		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "Mt[].D:8 Mt[].F:4", i); err != nil {
+			if b, err = specialized.Need(b, s, 12, "Mt[]{ "+fieldsOfMixedTail+" }", i); err != nil {
 				return b, err
 			}
 		}
-		_ = b[11] // spares the parts their bounds checks
-		e.D = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
-		e.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
+		e.GetXDR((*[12]byte)(b[0:12]))
 		b = b[12:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.A, TINY, 64); err != nil {
@@ -3596,6 +3974,94 @@ func (v *MixedArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[64:]
 	}
 	return b, nil
+}
+
+func (v *MixedArrays) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = specialized.TakeCount(b, s, &v.We, xdr.Unbounded, 8); b == nil {
+		return nil
+	}
+	for i := range v.We {
+		e := &v.We[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.Tint = Color(binary.BigEndian.Uint32(b[4:8]))
+		b = b[8:]
+	}
+	if b = specialized.TakeCount(b, s, &v.Wb, xdr.Unbounded, 8); b == nil {
+		return nil
+	}
+	for i := range v.Wb {
+		e := &v.Wb[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.Yes = binary.BigEndian.Uint32(b[4:8]) != 0
+		b = b[8:]
+	}
+	if b = specialized.TakeCount(b, s, &v.Wo, xdr.Unbounded, 8); b == nil {
+		return nil
+	}
+	for i := range v.Wo {
+		e := &v.Wo[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.Raw = [4]byte(b[4:8])
+		b = b[8:]
+	}
+	if b = specialized.TakeCount(b, s, &v.M, xdr.Unbounded, 12); b == nil {
+		return nil
+	}
+	for i := range v.M {
+		e := &v.M[i]
+		if len(b) < 12 {
+			return nil
+		}
+		e.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.H = int64(binary.BigEndian.Uint64(b[4:12]))
+		b = b[12:]
+	}
+	if b = specialized.TakeCount(b, s, &v.Md, xdr.Unbounded, 16); b == nil {
+		return nil
+	}
+	for i := range v.Md {
+		e := &v.Md[i]
+		if len(b) < 16 {
+			return nil
+		}
+		e.A = int32(binary.BigEndian.Uint32(b[0:4]))
+		e.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		e.H = int64(binary.BigEndian.Uint64(b[8:16]))
+		b = b[16:]
+	}
+	if b = specialized.TakeCount(b, s, &v.Mt, xdr.Unbounded, 12); b == nil {
+		return nil
+	}
+	for i := range v.Mt {
+		e := &v.Mt[i]
+		if len(b) < 12 {
+			return nil
+		}
+		e.D = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
+		e.F = math.Float32frombits(binary.BigEndian.Uint32(b[8:12]))
+		b = b[12:]
+	}
+	if b = specialized.TakeCount(b, s, &v.A, TINY, 64); b == nil {
+		return nil
+	}
+	for i := range v.A {
+		e := &v.A[i]
+		if len(b) < 64 {
+			return nil
+		}
+		e.GetXDR((*[64]byte)(b[0:64]))
+		b = b[64:]
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3760,8 +4226,13 @@ func (v *ByteArrays) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeCount(b, s, &v.O, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "O")
 	}
@@ -3771,9 +4242,9 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.O[i] = [1]byte(b[0:1])
+		v.O[i].GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeFixedOpaque(b, s, v.O[i][:]); err != nil {
+			if b, err := v.O[i].ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "O[]", i)
 			}
 		}
@@ -3788,14 +4259,14 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.H[i] = [8]byte(b[0:8])
+		v.H[i].GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.B, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "B")
 	}
 	for i := range v.B {
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.B[i]), TINY); err != nil {
+		if b, err = v.B[i].ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "B[]", i)
 		}
 	}
@@ -3803,7 +4274,7 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "T")
 	}
 	for i := range v.T {
-		if b, err = specialized.ConsumeString(b, s, (*string)(&v.T[i]), TINY); err != nil {
+		if b, err = v.T[i].ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "T[]", i)
 		}
 	}
@@ -3811,7 +4282,7 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "V")
 	}
 	for i := range v.V {
-		if b, err = specialized.ConsumeArray(b, s, &v.V[i], TINY, 4); err != nil {
+		if b, err = v.V[i].ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "V[]", i)
 		}
 	}
@@ -3820,40 +4291,78 @@ func (v *ByteArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	for i := range v.S {
 		e := &v.S[i]
-		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "S[].Name", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "S[]", i)
 		}
-		if b, err = specialized.ConsumeOpaque(b, s, &e.Data, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "S[].Data", i)
-		}
+	}
+	return b, nil
+}
+
+func (v *ByteArrays) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if b = specialized.TakeCount(b, s, &v.O, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.O {
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "S[].Between:4", i); err != nil {
-				return b, err
-			}
+			return nil
+		}
+		v.O[i] = [1]byte(b[0:1])
+		b = b[4:]
+	}
+	if b = specialized.TakeCount(b, s, &v.H, xdr.Unbounded, 8); b == nil {
+		return nil
+	}
+	for i := range v.H {
+		if len(b) < 8 {
+			return nil
+		}
+		v.H[i] = [8]byte(b[0:8])
+		b = b[8:]
+	}
+	if b = specialized.TakeCount(b, s, &v.B, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.B {
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.B[i]), TINY)
+	}
+	if b = specialized.TakeCount(b, s, &v.T, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.T {
+		b = specialized.TakeString(b, s, (*string)(&v.T[i]), TINY)
+	}
+	if b = specialized.TakeCount(b, s, &v.V, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.V {
+		if b, err = specialized.ConsumeArray(b, s, &v.V[i], TINY, 4); err != nil {
+			return nil
+		}
+	}
+	if b = specialized.TakeCount(b, s, &v.S, TINY, 36); b == nil {
+		return nil
+	}
+	for i := range v.S {
+		e := &v.S[i]
+		b = specialized.TakeString(b, s, &e.Name, xdr.Unbounded)
+		b = specialized.TakeOpaque(b, s, &e.Data, xdr.Unbounded)
+		if len(b) < 4 {
+			return nil
 		}
 		e.Between = int32(binary.BigEndian.Uint32(b[0:4]))
 		b = b[4:]
-		if b, err = specialized.ConsumeString(b, s, &e.Bounded, HEX_SEVENTEEN); err != nil {
-			return b, xdr.At(err, "S[].Bounded", i)
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &e.Small, 5); err != nil {
-			return b, xdr.At(err, "S[].Small", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, &e.Nothing, 0); err != nil {
-			return b, xdr.At(err, "S[].Nothing", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, (*string)(&e.Named), xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "S[].Named", i)
-		}
+		b = specialized.TakeString(b, s, &e.Bounded, HEX_SEVENTEEN)
+		b = specialized.TakeOpaque(b, s, &e.Small, 5)
+		b = specialized.TakeString(b, s, &e.Nothing, 0)
+		b = specialized.TakeString(b, s, (*string)(&e.Named), xdr.Unbounded)
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "S[].After:8", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		e.After = int64(binary.BigEndian.Uint64(b[0:8]))
 		b = b[8:]
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -3904,7 +4413,7 @@ func (v *MaybeInt) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybeInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybeInt) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeOptional(b, s, &v.Value, 4); err != nil {
 		return b, xdr.At(err, "Value")
 	}
@@ -3972,7 +4481,7 @@ func (v *MaybePair) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybePair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybePair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOptional(b, s, &v.Value, 8); err != nil {
 		return b, xdr.At(err, "Value")
@@ -4052,7 +4561,7 @@ func (v *MaybeInts) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybeInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybeInts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
@@ -4351,8 +4860,13 @@ func (v *Optionals) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeOptional(b, s, &v.I, 4); err != nil {
 		return b, xdr.At(err, "I")
 	}
@@ -4403,9 +4917,9 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		*v.C = Color(binary.BigEndian.Uint32(b[0:4]))
+		v.C.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, v.C); err != nil {
+			if b, err := v.C.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "C")
 			}
 		}
@@ -4420,14 +4934,14 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		*v.H = [8]byte(b[0:8])
+		v.H.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	}
 	if b, err = xdr.ConsumeOptional(b, s, &v.T, 4); err != nil {
 		return b, xdr.At(err, "T")
 	}
 	if v.T != nil {
-		if b, err = specialized.ConsumeString(b, s, (*string)(v.T), xdr.Unbounded); err != nil {
+		if b, err = v.T.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "T")
 		}
 	}
@@ -4435,7 +4949,7 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "V")
 	}
 	if v.V != nil {
-		if b, err = specialized.ConsumeArray(b, s, v.V, xdr.Unbounded, 4); err != nil {
+		if b, err = v.V.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "V")
 		}
 	}
@@ -4444,13 +4958,11 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	if v.P != nil {
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "P.A:4 P.B:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "P{ "+fieldsOfPair+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		v.P.A = int32(binary.BigEndian.Uint32(b[0:4]))
-		v.P.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		v.P.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	}
 	if b, err = xdr.ConsumeOptional(b, s, &v.S, 36); err != nil {
@@ -4494,13 +5006,11 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		if *v.Twice != nil {
 			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "Twice.A:4 Twice.B:4"); err != nil {
+				if b, err = specialized.Need(b, s, 8, "Twice{ "+fieldsOfPair+" }"); err != nil {
 					return b, err
 				}
 			}
-			_ = b[7] // spares the parts their bounds checks
-			(*v.Twice).A = int32(binary.BigEndian.Uint32(b[0:4]))
-			(*v.Twice).B = int32(binary.BigEndian.Uint32(b[4:8]))
+			(*v.Twice).GetXDR((*[8]byte)(b[0:8]))
 			b = b[8:]
 		}
 	}
@@ -4510,34 +5020,170 @@ func (v *Optionals) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		if v.Two[i] != nil {
 			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "Two[].A:4 Two[].B:4", i); err != nil {
+				if b, err = specialized.Need(b, s, 8, "Two[]{ "+fieldsOfPair+" }", i); err != nil {
 					return b, err
 				}
 			}
-			_ = b[7] // spares the parts their bounds checks
+			v.Two[i].GetXDR((*[8]byte)(b[0:8]))
+			b = b[8:]
+		}
+	}
+	if b, err = v.Many.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Many")
+	}
+	return b, nil
+}
+
+func (v *Optionals) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if b = specialized.TakeOptional(b, s, &v.I, 4); b == nil {
+		return nil
+	}
+	if v.I != nil {
+		if len(b) < 4 {
+			return nil
+		}
+		*v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.D, 8); b == nil {
+		return nil
+	}
+	if v.D != nil {
+		if len(b) < 8 {
+			return nil
+		}
+		*v.D = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.B, 4); b == nil {
+		return nil
+	}
+	if v.B != nil {
+		if len(b) < 4 {
+			return nil
+		}
+		*v.B = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.C, 4); b == nil {
+		return nil
+	}
+	if v.C != nil {
+		if len(b) < 4 {
+			return nil
+		}
+		*v.C = Color(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.H, 8); b == nil {
+		return nil
+	}
+	if v.H != nil {
+		if len(b) < 8 {
+			return nil
+		}
+		*v.H = [8]byte(b[0:8])
+		b = b[8:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.T, 4); b == nil {
+		return nil
+	}
+	if v.T != nil {
+		b = specialized.TakeString(b, s, (*string)(v.T), xdr.Unbounded)
+	}
+	if b = specialized.TakeOptional(b, s, &v.V, 4); b == nil {
+		return nil
+	}
+	if v.V != nil {
+		if b, err = specialized.ConsumeArray(b, s, v.V, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+	}
+	if b = specialized.TakeOptional(b, s, &v.P, 8); b == nil {
+		return nil
+	}
+	if v.P != nil {
+		if len(b) < 8 {
+			return nil
+		}
+		v.P.A = int32(binary.BigEndian.Uint32(b[0:4]))
+		v.P.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		b = b[8:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.S, 36); b == nil {
+		return nil
+	}
+	if v.S != nil {
+		if b = v.S.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	if b = specialized.TakeOptional(b, s, &v.Named, 4); b == nil {
+		return nil
+	}
+	if v.Named != nil {
+		if len(b) < 4 {
+			return nil
+		}
+		*v.Named = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.Renamed, 4); b == nil {
+		return nil
+	}
+	if v.Renamed != nil {
+		if len(b) < 4 {
+			return nil
+		}
+		*v.Renamed = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.Twice, 4); b == nil {
+		return nil
+	}
+	if v.Twice != nil {
+		if b = specialized.TakeOptional(b, s, v.Twice, 8); b == nil {
+			return nil
+		}
+		if *v.Twice != nil {
+			if len(b) < 8 {
+				return nil
+			}
+			(*v.Twice).A = int32(binary.BigEndian.Uint32(b[0:4]))
+			(*v.Twice).B = int32(binary.BigEndian.Uint32(b[4:8]))
+			b = b[8:]
+		}
+	}
+	for i := range v.Two {
+		if b = specialized.TakeOptional(b, s, &v.Two[i], 8); b == nil {
+			return nil
+		}
+		if v.Two[i] != nil {
+			if len(b) < 8 {
+				return nil
+			}
 			v.Two[i].A = int32(binary.BigEndian.Uint32(b[0:4]))
 			v.Two[i].B = int32(binary.BigEndian.Uint32(b[4:8]))
 			b = b[8:]
 		}
 	}
-	if b, err = xdr.ConsumeCount(b, s, &v.Many, xdr.Unbounded, 4); err != nil {
-		return b, xdr.At(err, "Many")
+	if b = specialized.TakeCount(b, s, &v.Many, xdr.Unbounded, 4); b == nil {
+		return nil
 	}
 	for i := range v.Many {
-		if b, err = xdr.ConsumeOptional(b, s, &v.Many[i], 4); err != nil {
-			return b, xdr.At(err, "Many[]", i)
+		if b = specialized.TakeOptional(b, s, &v.Many[i], 4); b == nil {
+			return nil
 		}
 		if v.Many[i] != nil {
 			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Many[]:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			*v.Many[i] = int32(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4604,15 +5250,21 @@ func (v *ByEnum) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByEnum) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByEnum) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Tint:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
+	v.Tint.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Tint); err != nil {
+		if b, err := v.Tint.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Tint")
 		}
 	}
@@ -4638,6 +5290,31 @@ func (v *ByEnum) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Tint)), "Tint")
 	}
 	return b, nil
+}
+
+func (v *ByEnum) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Tint {
+	case RED:
+		v.Name = ""
+		if len(b) < 4 {
+			return nil
+		}
+		v.Number = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case GREEN:
+		v.Number = 0
+		b = specialized.TakeString(b, s, &v.Name, TINY)
+	case BLUE:
+		v.Number, v.Name = 0, ""
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4691,7 +5368,13 @@ func (v *ByBool) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByBool) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByBool) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Present:4"); err != nil {
 			return b, err
@@ -4721,6 +5404,24 @@ func (v *ByBool) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Value = Attributes{}
 	}
 	return b, nil
+}
+
+func (v *ByBool) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Present = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.Present {
+		if len(b) < 64 {
+			return nil
+		}
+		v.Value.GetXDR((*[64]byte)(b[0:64]))
+		b = b[64:]
+	} else {
+		v.Value = Attributes{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -4775,7 +5476,7 @@ func (v *OnlyTrue) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OnlyTrue) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OnlyTrue) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Present:4"); err != nil {
 			return b, err
@@ -4905,28 +5606,36 @@ func (v *ByInt) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Which:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Which = OneInt(binary.BigEndian.Uint32(b[0:4]))
+	v.Which.GetXDR((*[4]byte)(b[0:4]))
 	b = b[4:]
 	switch v.Which {
 	case -1, 0, 7:
-		v.Raw, v.Numbers, v.Optional, v.Inner, v.Other = [5]byte{}, nil, nil, ByEnum{}, ""
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Optional, v.Other = nil, nil, ""
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Stacked.A:4 Stacked.B:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Stacked{ "+fieldsOfPair+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		v.Stacked.A = int32(binary.BigEndian.Uint32(b[0:4]))
-		v.Stacked.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		v.Stacked.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	case 1:
-		v.Stacked, v.Numbers, v.Optional, v.Inner, v.Other = Pair{}, nil, nil, ByEnum{}, ""
+		v.Stacked = Pair{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Optional, v.Other = nil, nil, ""
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "Raw:8"); err != nil {
 				return b, err
@@ -4940,12 +5649,18 @@ func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		b = b[8:]
 	case 2:
-		v.Stacked, v.Raw, v.Optional, v.Inner, v.Other = Pair{}, [5]byte{}, nil, ByEnum{}, ""
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Optional, v.Other = nil, ""
 		if b, err = specialized.ConsumeArray(b, s, &v.Numbers, xdr.Unbounded, 8); err != nil {
 			return b, xdr.At(err, "Numbers")
 		}
 	case 3:
-		v.Stacked, v.Raw, v.Numbers, v.Inner, v.Other = Pair{}, [5]byte{}, nil, ByEnum{}, ""
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Other = nil, ""
 		if b, err = xdr.ConsumeOptional(b, s, &v.Optional, 4); err != nil {
 			return b, xdr.At(err, "Optional")
 		}
@@ -4959,17 +5674,89 @@ func (v *ByInt) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			b = b[4:]
 		}
 	case 4:
-		v.Stacked, v.Raw, v.Numbers, v.Optional, v.Other = Pair{}, [5]byte{}, nil, nil, ""
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Numbers, v.Optional, v.Other = nil, nil, ""
 		if b, err = v.Inner.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Inner")
 		}
 	default:
-		v.Stacked, v.Raw, v.Numbers, v.Optional, v.Inner = Pair{}, [5]byte{}, nil, nil, ByEnum{}
-		if b, err = specialized.ConsumeString(b, s, (*string)(&v.Other), xdr.Unbounded); err != nil {
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Optional = nil, nil
+		if b, err = v.Other.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Other")
 		}
 	}
 	return b, nil
+}
+
+func (v *ByInt) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Which = OneInt(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Which {
+	case -1, 0, 7:
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Optional, v.Other = nil, nil, ""
+		if len(b) < 8 {
+			return nil
+		}
+		v.Stacked.A = int32(binary.BigEndian.Uint32(b[0:4]))
+		v.Stacked.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		b = b[8:]
+	case 1:
+		v.Stacked = Pair{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Optional, v.Other = nil, nil, ""
+		if len(b) < 8 {
+			return nil
+		}
+		v.Raw = [5]byte(b[0:5])
+		b = b[8:]
+	case 2:
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Optional, v.Other = nil, ""
+		if b, err = specialized.ConsumeArray(b, s, &v.Numbers, xdr.Unbounded, 8); err != nil {
+			return nil
+		}
+	case 3:
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Other = nil, ""
+		if b = specialized.TakeOptional(b, s, &v.Optional, 4); b == nil {
+			return nil
+		}
+		if v.Optional != nil {
+			if len(b) < 4 {
+				return nil
+			}
+			*v.Optional = int32(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		}
+	case 4:
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Numbers, v.Optional, v.Other = nil, nil, ""
+		if b = v.Inner.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		v.Stacked = Pair{}
+		v.Raw = [5]byte{}
+		v.Inner = ByEnum{}
+		v.Numbers, v.Optional = nil, nil
+		b = specialized.TakeString(b, s, (*string)(&v.Other), xdr.Unbounded)
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5036,7 +5823,13 @@ func (v *ByUnsigned) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByUnsigned) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByUnsigned) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Which:4"); err != nil {
 			return b, err
@@ -5067,6 +5860,33 @@ func (v *ByUnsigned) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Top, v.Middle = 0, 0
 	}
 	return b, nil
+}
+
+func (v *ByUnsigned) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Which = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	switch v.Which {
+	case 4294967295:
+		v.Middle = 0
+		if len(b) < 8 {
+			return nil
+		}
+		v.Top = math.Float64frombits(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	case 2147483648:
+		v.Top = 0
+		if len(b) < 4 {
+			return nil
+		}
+		v.Middle = math.Float32frombits(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	default:
+		v.Top, v.Middle = 0, 0
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5133,15 +5953,21 @@ func (v *ByExtreme) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ByExtreme) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ByExtreme) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Edge:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Edge = Extreme(binary.BigEndian.Uint32(b[0:4]))
+	v.Edge.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Edge); err != nil {
+		if b, err := v.Edge.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Edge")
 		}
 	}
@@ -5168,9 +5994,9 @@ func (v *ByExtreme) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		v.High = Color(binary.BigEndian.Uint32(b[0:4]))
+		v.High.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &v.High); err != nil {
+			if b, err := v.High.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "High")
 			}
 		}
@@ -5179,6 +6005,33 @@ func (v *ByExtreme) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Edge)), "Edge")
 	}
 	return b, nil
+}
+
+func (v *ByExtreme) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Edge = Extreme(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Edge {
+	case LOWEST:
+		v.High = 0
+		if len(b) < 4 {
+			return nil
+		}
+		v.Low = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	case HIGHEST:
+		v.Low = false
+		if len(b) < 4 {
+			return nil
+		}
+		v.High = Color(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5247,15 +6100,21 @@ func (v *SameSize) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SameSize) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SameSize) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Tint:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
+	v.Tint.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Tint); err != nil {
+		if b, err := v.Tint.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Tint")
 		}
 	}
@@ -5283,6 +6142,33 @@ func (v *SameSize) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Tint)), "Tint")
 	}
 	return b, nil
+}
+
+func (v *SameSize) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Tint {
+	case RED:
+		v.F = 0
+		if len(b) < 4 {
+			return nil
+		}
+		v.I = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case GREEN:
+		v.I = 0
+		if len(b) < 4 {
+			return nil
+		}
+		v.F = math.Float32frombits(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5328,7 +6214,7 @@ func (v *AllVoid) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AllVoid) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AllVoid) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Which:4"); err != nil {
 			return b, err
@@ -5472,7 +6358,13 @@ func (v *EightArms) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Which:4"); err != nil {
 			return b, err
@@ -5482,9 +6374,11 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	switch v.Which {
 	case 0:
-		v.A, v.B, v.C, v.D, v.E, v.F, v.G, v.H = 0, 0, "", nil, Pair{}, nil, false, nil
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.F, v.G, v.H = 0, 0, "", nil, nil, false, nil
 	case 1:
-		v.B, v.C, v.D, v.E, v.F, v.G, v.H = 0, "", nil, Pair{}, nil, false, nil
+		v.E = Pair{}
+		v.B, v.C, v.D, v.F, v.G, v.H = 0, "", nil, nil, false, nil
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "A:4"); err != nil {
 				return b, err
@@ -5493,7 +6387,8 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.A = int32(binary.BigEndian.Uint32(b[0:4]))
 		b = b[4:]
 	case 2:
-		v.A, v.C, v.D, v.E, v.F, v.G, v.H = 0, "", nil, Pair{}, nil, false, nil
+		v.E = Pair{}
+		v.A, v.C, v.D, v.F, v.G, v.H = 0, "", nil, nil, false, nil
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "B:8"); err != nil {
 				return b, err
@@ -5502,33 +6397,35 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.B = int64(binary.BigEndian.Uint64(b[0:8]))
 		b = b[8:]
 	case 3:
-		v.A, v.B, v.D, v.E, v.F, v.G, v.H = 0, 0, nil, Pair{}, nil, false, nil
-		if b, err = specialized.ConsumeString(b, s, (*string)(&v.C), xdr.Unbounded); err != nil {
+		v.E = Pair{}
+		v.A, v.B, v.D, v.F, v.G, v.H = 0, 0, nil, nil, false, nil
+		if b, err = v.C.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "C")
 		}
 	case 4:
-		v.A, v.B, v.C, v.E, v.F, v.G, v.H = 0, 0, "", Pair{}, nil, false, nil
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.D), xdr.Unbounded); err != nil {
+		v.E = Pair{}
+		v.A, v.B, v.C, v.F, v.G, v.H = 0, 0, "", nil, false, nil
+		if b, err = v.D.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "D")
 		}
 	case 5:
 		v.A, v.B, v.C, v.D, v.F, v.G, v.H = 0, 0, "", nil, nil, false, nil
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "E.A:4 E.B:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "E{ "+fieldsOfPair+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		v.E.A = int32(binary.BigEndian.Uint32(b[0:4]))
-		v.E.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		v.E.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	case 6:
-		v.A, v.B, v.C, v.D, v.E, v.G, v.H = 0, 0, "", nil, Pair{}, false, nil
-		if b, err = specialized.ConsumeArray(b, s, &v.F, xdr.Unbounded, 4); err != nil {
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.G, v.H = 0, 0, "", nil, false, nil
+		if b, err = v.F.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "F")
 		}
 	case 7:
-		v.A, v.B, v.C, v.D, v.E, v.F, v.H = 0, 0, "", nil, Pair{}, nil, nil
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.F, v.H = 0, 0, "", nil, nil, nil
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "G:4"); err != nil {
 				return b, err
@@ -5542,7 +6439,8 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		b = b[4:]
 	case 8:
-		v.A, v.B, v.C, v.D, v.E, v.F, v.G = 0, 0, "", nil, Pair{}, nil, false
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.F, v.G = 0, 0, "", nil, nil, false
 		if b, err = xdr.ConsumeOptional(b, s, &v.H, 4); err != nil {
 			return b, xdr.At(err, "H")
 		}
@@ -5559,6 +6457,82 @@ func (v *EightArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Which)), "Which")
 	}
 	return b, nil
+}
+
+func (v *EightArms) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Which = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Which {
+	case 0:
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.F, v.G, v.H = 0, 0, "", nil, nil, false, nil
+	case 1:
+		v.E = Pair{}
+		v.B, v.C, v.D, v.F, v.G, v.H = 0, "", nil, nil, false, nil
+		if len(b) < 4 {
+			return nil
+		}
+		v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case 2:
+		v.E = Pair{}
+		v.A, v.C, v.D, v.F, v.G, v.H = 0, "", nil, nil, false, nil
+		if len(b) < 8 {
+			return nil
+		}
+		v.B = int64(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	case 3:
+		v.E = Pair{}
+		v.A, v.B, v.D, v.F, v.G, v.H = 0, 0, nil, nil, false, nil
+		b = specialized.TakeString(b, s, (*string)(&v.C), xdr.Unbounded)
+	case 4:
+		v.E = Pair{}
+		v.A, v.B, v.C, v.F, v.G, v.H = 0, 0, "", nil, false, nil
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.D), xdr.Unbounded)
+	case 5:
+		v.A, v.B, v.C, v.D, v.F, v.G, v.H = 0, 0, "", nil, nil, false, nil
+		if len(b) < 8 {
+			return nil
+		}
+		v.E.A = int32(binary.BigEndian.Uint32(b[0:4]))
+		v.E.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		b = b[8:]
+	case 6:
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.G, v.H = 0, 0, "", nil, false, nil
+		if b, err = specialized.ConsumeArray(b, s, &v.F, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+	case 7:
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.F, v.H = 0, 0, "", nil, nil, nil
+		if len(b) < 4 {
+			return nil
+		}
+		v.G = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	case 8:
+		v.E = Pair{}
+		v.A, v.B, v.C, v.D, v.F, v.G = 0, 0, "", nil, nil, false
+		if b = specialized.TakeOptional(b, s, &v.H, 4); b == nil {
+			return nil
+		}
+		if v.H != nil {
+			if len(b) < 4 {
+				return nil
+			}
+			*v.H = int32(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		}
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -5608,7 +6582,7 @@ func (v *Entry) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Id:8"); err != nil {
 			return b, err
@@ -6135,8 +7109,13 @@ func (v *ManyArms) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Which:4"); err != nil {
 			return b, err
@@ -6210,13 +7189,11 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			return b, xdr.At(err, "Fixed")
 		}
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Fixed.A:4 Fixed.B:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Fixed{ "+fieldsOfPair+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		arm.A = int32(binary.BigEndian.Uint32(b[0:4]))
-		arm.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		arm.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	case 8:
 		var arm *ByteStrings
@@ -6276,13 +7253,11 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		if *arm != nil {
 			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "NamedOptional.A:4 NamedOptional.B:4"); err != nil {
+				if b, err = specialized.Need(b, s, 8, "NamedOptional{ "+fieldsOfPair+" }"); err != nil {
 					return b, err
 				}
 			}
-			_ = b[7] // spares the parts their bounds checks
-			(*arm).A = int32(binary.BigEndian.Uint32(b[0:4]))
-			(*arm).B = int32(binary.BigEndian.Uint32(b[4:8]))
+			(*arm).GetXDR((*[8]byte)(b[0:8]))
 			b = b[8:]
 		}
 	case 13:
@@ -6298,43 +7273,8 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				break
 			}
 			e2 := &(*arm)[i2]
-			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "Entries[].Id:8", i2); err != nil {
-					return b, err
-				}
-			}
-			e2.Id = binary.BigEndian.Uint64(b[0:8])
-			b = b[8:]
-			if b, err = specialized.ConsumeString(b, s, &e2.Name, xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "Entries[].Name", i2)
-			}
-			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Entries[].Attrs.Present:4", i2); err != nil {
-					return b, err
-				}
-			}
-			e2.Attrs.Present = binary.BigEndian.Uint32(b[0:4]) != 0
-			if s.Strict() {
-				if b, err := xdr.ConsumeBool(b, s, &e2.Attrs.Present); err != nil {
-					return b, xdr.At(err, "Entries[].Attrs.Present", i2)
-				}
-			}
-			b = b[4:]
-			if e2.Attrs.Present {
-				if len(b) < 64 {
-					if b, err = specialized.Need(b, s, 64, "Entries[].Attrs.Value{ "+fieldsOfAttributes+" }", i2); err != nil {
-						return b, err
-					}
-				}
-				e2.Attrs.Value.GetXDR((*[64]byte)(b[0:64]))
-				if s.Strict() {
-					if b, err := e2.Attrs.Value.ConsumeXDR(b, s); err != nil {
-						return b, xdr.At(err, "Entries[].Attrs.Value", i2)
-					}
-				}
-				b = b[64:]
-			} else {
-				e2.Attrs.Value = Attributes{}
+			if b, err = e2.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Entries[]", i2)
 			}
 		}
 	case 14:
@@ -6372,9 +7312,9 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				return b, err
 			}
 		}
-		*arm = Color(binary.BigEndian.Uint32(b[0:4]))
+		arm.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, arm); err != nil {
+			if b, err := arm.ConsumeXDR(b, s); err != nil {
 				return b, xdr.At(err, "Tint")
 			}
 		}
@@ -6393,6 +7333,204 @@ func (v *ManyArms) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		b = b[8:]
 	}
 	return b, nil
+}
+
+func (v *ManyArms) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Which = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Which {
+	case 0:
+		v.Arm = nil
+	case 1:
+		arm := specialized.TakeArm[int32](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		*arm = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case 2, 3:
+		arm := specialized.TakeArm[int32](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		*arm = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case 4:
+		arm := specialized.TakeArm[string](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeString(b, s, arm, TINY)
+	case 5:
+		arm := specialized.TakeArm[[]byte](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		b = specialized.TakeOpaque(b, s, arm, xdr.Unbounded)
+	case 6:
+		arm := specialized.TakeArm[[3]byte](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		*arm = [3]byte(b[0:3])
+		b = b[4:]
+	case 7:
+		arm := specialized.TakeArm[Pair](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		arm.A = int32(binary.BigEndian.Uint32(b[0:4]))
+		arm.B = int32(binary.BigEndian.Uint32(b[4:8]))
+		b = b[8:]
+	case 8:
+		arm := specialized.TakeArm[ByteStrings](b, s, &v.Arm, 36)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case 9:
+		arm := specialized.TakeArm[[]float64](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b, err = specialized.ConsumeArray(b, s, arm, xdr.Unbounded, 8); err != nil {
+			return nil
+		}
+	case 10:
+		arm := specialized.TakeArm[[3]int32](b, s, &v.Arm, 12)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 12 {
+			return nil
+		}
+		arm[0] = int32(binary.BigEndian.Uint32(b[0:4]))
+		arm[1] = int32(binary.BigEndian.Uint32(b[4:8]))
+		arm[2] = int32(binary.BigEndian.Uint32(b[8:12]))
+		b = b[12:]
+	case 11:
+		arm := specialized.TakeArm[*int32](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = specialized.TakeOptional(b, s, arm, 4); b == nil {
+			return nil
+		}
+		if *arm != nil {
+			if len(b) < 4 {
+				return nil
+			}
+			**arm = int32(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		}
+	case 12:
+		arm := specialized.TakeArm[*Pair](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = specialized.TakeOptional(b, s, arm, 8); b == nil {
+			return nil
+		}
+		if *arm != nil {
+			if len(b) < 8 {
+				return nil
+			}
+			(*arm).A = int32(binary.BigEndian.Uint32(b[0:4]))
+			(*arm).B = int32(binary.BigEndian.Uint32(b[4:8]))
+			b = b[8:]
+		}
+	case 13:
+		arm := specialized.TakeArm[[]Entry](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		for i2 := 0; ; i2++ {
+			if b, err = xdr.ConsumeLink(b, s, arm, i2, 16); err != nil {
+				return nil
+			}
+			if i2 == len(*arm) {
+				break
+			}
+			e2 := &(*arm)[i2]
+			if len(b) < 8 {
+				return nil
+			}
+			e2.Id = binary.BigEndian.Uint64(b[0:8])
+			b = b[8:]
+			b = specialized.TakeString(b, s, &e2.Name, xdr.Unbounded)
+			if len(b) < 4 {
+				return nil
+			}
+			e2.Attrs.Present = binary.BigEndian.Uint32(b[0:4]) != 0
+			b = b[4:]
+			if e2.Attrs.Present {
+				if len(b) < 64 {
+					return nil
+				}
+				e2.Attrs.Value.GetXDR((*[64]byte)(b[0:64]))
+				b = b[64:]
+			} else {
+				e2.Attrs.Value = Attributes{}
+			}
+		}
+	case 14:
+		arm := specialized.TakeArm[ByEnum](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case 15:
+		arm := specialized.TakeArm[bool](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		*arm = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	case 16:
+		arm := specialized.TakeArm[Color](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		*arm = Color(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	default:
+		arm := specialized.TakeArm[int64](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if len(b) < 8 {
+			return nil
+		}
+		*arm = int64(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6533,81 +7671,26 @@ func (v *UnionArrays) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *UnionArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *UnionArrays) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Flat, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Flat")
 	}
 	for i := range v.Flat {
 		e := &v.Flat[i]
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Flat[].Tint:4", i); err != nil {
-				return b, err
-			}
-		}
-		e.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &e.Tint); err != nil {
-				return b, xdr.At(err, "Flat[].Tint", i)
-			}
-		}
-		b = b[4:]
-		switch e.Tint {
-		case RED:
-			e.Name = ""
-			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Flat[].Number:4", i); err != nil {
-					return b, err
-				}
-			}
-			e.Number = int32(binary.BigEndian.Uint32(b[0:4]))
-			b = b[4:]
-		case GREEN:
-			e.Number = 0
-			if b, err = specialized.ConsumeString(b, s, &e.Name, TINY); err != nil {
-				return b, xdr.At(err, "Flat[].Name", i)
-			}
-		case BLUE:
-			e.Number, e.Name = 0, ""
-		default:
-			return b, xdr.At(xdr.NoArm(int64(e.Tint)), "Flat[].Tint", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Flat[]", i)
 		}
 	}
 	for i := range v.Two {
 		e := &v.Two[i]
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Two[].Tint:4", i); err != nil {
-				return b, err
-			}
-		}
-		e.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &e.Tint); err != nil {
-				return b, xdr.At(err, "Two[].Tint", i)
-			}
-		}
-		b = b[4:]
-		switch e.Tint {
-		case RED:
-			e.F = 0
-			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Two[].I:4", i); err != nil {
-					return b, err
-				}
-			}
-			e.I = int32(binary.BigEndian.Uint32(b[0:4]))
-			b = b[4:]
-		case GREEN:
-			e.I = 0
-			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Two[].F:4", i); err != nil {
-					return b, err
-				}
-			}
-			e.F = math.Float32frombits(binary.BigEndian.Uint32(b[0:4]))
-			b = b[4:]
-		default:
-			return b, xdr.At(xdr.NoArm(int64(e.Tint)), "Two[].Tint", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Two[]", i)
 		}
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Slots, xdr.Unbounded, 4); err != nil {
@@ -6635,6 +7718,85 @@ func (v *UnionArrays) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.After = int32(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
+}
+
+func (v *UnionArrays) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = specialized.TakeCount(b, s, &v.Flat, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Flat {
+		e := &v.Flat[i]
+		if len(b) < 4 {
+			return nil
+		}
+		e.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+		switch e.Tint {
+		case RED:
+			e.Name = ""
+			if len(b) < 4 {
+				return nil
+			}
+			e.Number = int32(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		case GREEN:
+			e.Number = 0
+			b = specialized.TakeString(b, s, &e.Name, TINY)
+		case BLUE:
+			e.Number, e.Name = 0, ""
+		default:
+			return nil
+		}
+	}
+	for i := range v.Two {
+		e := &v.Two[i]
+		if len(b) < 4 {
+			return nil
+		}
+		e.Tint = Color(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+		switch e.Tint {
+		case RED:
+			e.F = 0
+			if len(b) < 4 {
+				return nil
+			}
+			e.I = int32(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		case GREEN:
+			e.I = 0
+			if len(b) < 4 {
+				return nil
+			}
+			e.F = math.Float32frombits(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		default:
+			return nil
+		}
+	}
+	if b = specialized.TakeCount(b, s, &v.Slots, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Slots {
+		e := &v.Slots[i]
+		if b = e.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	if b = specialized.TakeOptional(b, s, &v.Optional, 8); b == nil {
+		return nil
+	}
+	if v.Optional != nil {
+		if b = v.Optional.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.After = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6707,8 +7869,13 @@ func (v *Directory) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Directory) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Directory) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 16); err != nil {
 			return b, xdr.At(err, "Entries[]", i)
@@ -6717,43 +7884,8 @@ func (v *Directory) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &v.Entries[i]
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Entries[].Id:8", i); err != nil {
-				return b, err
-			}
-		}
-		e.Id = binary.BigEndian.Uint64(b[0:8])
-		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Entries[].Name", i)
-		}
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Entries[].Attrs.Present:4", i); err != nil {
-				return b, err
-			}
-		}
-		e.Attrs.Present = binary.BigEndian.Uint32(b[0:4]) != 0
-		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &e.Attrs.Present); err != nil {
-				return b, xdr.At(err, "Entries[].Attrs.Present", i)
-			}
-		}
-		b = b[4:]
-		if e.Attrs.Present {
-			if len(b) < 64 {
-				if b, err = specialized.Need(b, s, 64, "Entries[].Attrs.Value{ "+fieldsOfAttributes+" }", i); err != nil {
-					return b, err
-				}
-			}
-			e.Attrs.Value.GetXDR((*[64]byte)(b[0:64]))
-			if s.Strict() {
-				if b, err := e.Attrs.Value.ConsumeXDR(b, s); err != nil {
-					return b, xdr.At(err, "Entries[].Attrs.Value", i)
-				}
-			}
-			b = b[64:]
-		} else {
-			e.Attrs.Value = Attributes{}
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Entries[]", i)
 		}
 	}
 	if len(b) < 4 {
@@ -6769,6 +7901,45 @@ func (v *Directory) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	b = b[4:]
 	return b, nil
+}
+
+func (v *Directory) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 16); err != nil {
+			return nil
+		}
+		if i == len(v.Entries) {
+			break
+		}
+		e := &v.Entries[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.Id = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+		b = specialized.TakeString(b, s, &e.Name, xdr.Unbounded)
+		if len(b) < 4 {
+			return nil
+		}
+		e.Attrs.Present = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+		if e.Attrs.Present {
+			if len(b) < 64 {
+				return nil
+			}
+			e.Attrs.Value.GetXDR((*[64]byte)(b[0:64]))
+			b = b[64:]
+		} else {
+			e.Attrs.Value = Attributes{}
+		}
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.Eof = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -6817,7 +7988,7 @@ func (v *IntList) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *IntList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *IntList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 4); err != nil {
@@ -6875,16 +8046,25 @@ func (v *IntNode) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *IntNode) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 {
+		rest, err = specialized.Rarely((*IntNode).checkXDR, v, b, s)
+		return
+	}
+	v.Value = int32(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfIntNode = "Value:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *IntNode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *IntNode) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfIntNode); err != nil {
 			return b, err
 		}
 	}
-	v.Value = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	b = b[4:]
 	return b, nil
 }
@@ -6941,7 +8121,7 @@ func (v *Group) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Group) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Group) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, (*string)(&v.Name), xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Name")
@@ -7032,8 +8212,13 @@ func (v *Groups) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Groups) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Groups) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 8); err != nil {
 			return b, xdr.At(err, "[]", i)
@@ -7042,27 +8227,40 @@ func (v *Groups) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &(*v)[i]
-		if b, err = specialized.ConsumeString(b, s, (*string)(&e.Name), xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "[].Name", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "[]", i)
 		}
+	}
+	return b, nil
+}
+
+func (v *Groups) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, v, i, 8); err != nil {
+			return nil
+		}
+		if i == len(*v) {
+			break
+		}
+		e := &(*v)[i]
+		b = specialized.TakeString(b, s, (*string)(&e.Name), xdr.Unbounded)
 		for i2 := 0; ; i2++ {
 			if b, err = xdr.ConsumeLink(b, s, &e.Members, i2, 4); err != nil {
-				return b, xdr.At(err, "[].Members[]", i, i2)
+				return nil
 			}
 			if i2 == len(e.Members) {
 				break
 			}
 			e2 := &e.Members[i2]
 			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "[].Members[].Value:4", i, i2); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e2.Value = int32(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7104,16 +8302,25 @@ func (v *Hop) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Hop) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Hop).checkXDR, v, b, s)
+		return
+	}
+	v.Address = int64(binary.BigEndian.Uint64(b[0:8]))
+	return b[8:], nil
+}
+
 const fieldsOfHop = "Address:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Hop) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Hop) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfHop); err != nil {
 			return b, err
 		}
 	}
-	v.Address = int64(binary.BigEndian.Uint64(b[0:8]))
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -7160,7 +8367,7 @@ func (v *HopChain) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *HopChain) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *HopChain) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeChainLink(b, s, v, i, 8); err != nil {
@@ -7271,43 +8478,22 @@ func (v *Route) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Route) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Route) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	for i := 0; ; i++ {
-		if b, err = xdr.ConsumeChainLink(b, s, &v.First, i, 8); err != nil {
-			return b, xdr.At(err, "First[]", i)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
 		}
-		if i == len(v.First) {
-			break
-		}
-		e := &v.First[i]
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "First[].Address:8", i); err != nil {
-				return b, err
-			}
-		}
-		e.Address = int64(binary.BigEndian.Uint64(b[0:8]))
-		b = b[8:]
+	}
+	if b, err = v.First.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "First")
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Alternatives, TINY, 4); err != nil {
 		return b, xdr.At(err, "Alternatives")
 	}
 	for i := range v.Alternatives {
-		for i2 := 0; ; i2++ {
-			if b, err = xdr.ConsumeChainLink(b, s, &v.Alternatives[i], i2, 8); err != nil {
-				return b, xdr.At(err, "Alternatives[][]", i, i2)
-			}
-			if i2 == len(v.Alternatives[i]) {
-				break
-			}
-			e2 := &v.Alternatives[i][i2]
-			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "Alternatives[][].Address:8", i, i2); err != nil {
-					return b, err
-				}
-			}
-			e2.Address = int64(binary.BigEndian.Uint64(b[0:8]))
-			b = b[8:]
+		if b, err = v.Alternatives[i].ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Alternatives[]", i)
 		}
 	}
 	for i := 0; ; i++ {
@@ -7319,11 +8505,11 @@ func (v *Route) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		}
 		e := &v.Detour[i]
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Detour[].Address:8", i); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Detour[]{ "+fieldsOfHop+" }", i); err != nil {
 				return b, err
 			}
 		}
-		e.Address = int64(binary.BigEndian.Uint64(b[0:8]))
+		e.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	}
 	if len(b) < 4 {
@@ -7334,6 +8520,63 @@ func (v *Route) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.After = int32(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
+}
+
+func (v *Route) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeChainLink(b, s, &v.First, i, 8); err != nil {
+			return nil
+		}
+		if i == len(v.First) {
+			break
+		}
+		e := &v.First[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.Address = int64(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	}
+	if b = specialized.TakeCount(b, s, &v.Alternatives, TINY, 4); b == nil {
+		return nil
+	}
+	for i := range v.Alternatives {
+		for i2 := 0; ; i2++ {
+			if b, err = xdr.ConsumeChainLink(b, s, &v.Alternatives[i], i2, 8); err != nil {
+				return nil
+			}
+			if i2 == len(v.Alternatives[i]) {
+				break
+			}
+			e2 := &v.Alternatives[i][i2]
+			if len(b) < 8 {
+				return nil
+			}
+			e2.Address = int64(binary.BigEndian.Uint64(b[0:8]))
+			b = b[8:]
+		}
+	}
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Detour, i, 8); err != nil {
+			return nil
+		}
+		if i == len(v.Detour) {
+			break
+		}
+		e := &v.Detour[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.Address = int64(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.After = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7373,7 +8616,7 @@ func (v *Lonely) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Lonely) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Lonely) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, (*string)(&v.Word), xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Word")
 	}
@@ -7431,7 +8674,7 @@ func (v *LonelyChain_2) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LonelyChain_2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LonelyChain_2) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeChainLink(b, s, v, i, 4); err != nil {
@@ -7485,7 +8728,7 @@ func (v *Tally) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Tally) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Tally) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	return b, nil
 }
 
@@ -7531,7 +8774,7 @@ func (v *Tallies) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Tallies) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Tallies) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, v, i, 0); err != nil {
@@ -7655,72 +8898,100 @@ func (v *ListHolder) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ListHolder) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ListHolder) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := range v.Two {
-		for i2 := 0; ; i2++ {
-			if b, err = xdr.ConsumeLink(b, s, &v.Two[i], i2, 4); err != nil {
-				return b, xdr.At(err, "Two[][]", i, i2)
-			}
-			if i2 == len(v.Two[i]) {
-				break
-			}
-			e2 := &v.Two[i][i2]
-			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Two[][].Value:4", i, i2); err != nil {
-					return b, err
-				}
-			}
-			e2.Value = int32(binary.BigEndian.Uint32(b[0:4]))
-			b = b[4:]
+		if b, err = v.Two[i].ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Two[]", i)
 		}
 	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Many, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Many")
 	}
 	for i := range v.Many {
-		for i2 := 0; ; i2++ {
-			if b, err = xdr.ConsumeLink(b, s, &v.Many[i], i2, 4); err != nil {
-				return b, xdr.At(err, "Many[][]", i, i2)
-			}
-			if i2 == len(v.Many[i]) {
-				break
-			}
-			e2 := &v.Many[i][i2]
-			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Many[][].Value:4", i, i2); err != nil {
-					return b, err
-				}
-			}
-			e2.Value = int32(binary.BigEndian.Uint32(b[0:4]))
-			b = b[4:]
+		if b, err = v.Many[i].ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Many[]", i)
 		}
 	}
 	if b, err = xdr.ConsumeOptional(b, s, &v.Optional, 4); err != nil {
 		return b, xdr.At(err, "Optional")
 	}
 	if v.Optional != nil {
-		for i := 0; ; i++ {
-			if b, err = xdr.ConsumeLink(b, s, v.Optional, i, 4); err != nil {
-				return b, xdr.At(err, "Optional[]", i)
-			}
-			if i == len(*v.Optional) {
-				break
-			}
-			e := &(*v.Optional)[i]
-			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Optional[].Value:4", i); err != nil {
-					return b, err
-				}
-			}
-			e.Value = int32(binary.BigEndian.Uint32(b[0:4]))
-			b = b[4:]
+		if b, err = v.Optional.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Optional")
 		}
 	}
 	if b, err = v.Nested.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Nested")
 	}
 	return b, nil
+}
+
+func (v *ListHolder) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := range v.Two {
+		for i2 := 0; ; i2++ {
+			if b, err = xdr.ConsumeLink(b, s, &v.Two[i], i2, 4); err != nil {
+				return nil
+			}
+			if i2 == len(v.Two[i]) {
+				break
+			}
+			e2 := &v.Two[i][i2]
+			if len(b) < 4 {
+				return nil
+			}
+			e2.Value = int32(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		}
+	}
+	if b = specialized.TakeCount(b, s, &v.Many, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Many {
+		for i2 := 0; ; i2++ {
+			if b, err = xdr.ConsumeLink(b, s, &v.Many[i], i2, 4); err != nil {
+				return nil
+			}
+			if i2 == len(v.Many[i]) {
+				break
+			}
+			e2 := &v.Many[i][i2]
+			if len(b) < 4 {
+				return nil
+			}
+			e2.Value = int32(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		}
+	}
+	if b = specialized.TakeOptional(b, s, &v.Optional, 4); b == nil {
+		return nil
+	}
+	if v.Optional != nil {
+		for i := 0; ; i++ {
+			if b, err = xdr.ConsumeLink(b, s, v.Optional, i, 4); err != nil {
+				return nil
+			}
+			if i == len(*v.Optional) {
+				break
+			}
+			e := &(*v.Optional)[i]
+			if len(b) < 4 {
+				return nil
+			}
+			e.Value = int32(binary.BigEndian.Uint32(b[0:4]))
+			b = b[4:]
+		}
+	}
+	if b = v.Nested.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7793,8 +9064,13 @@ func (v *LinkFirst) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LinkFirst) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LinkFirst) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -7815,6 +9091,27 @@ func (v *LinkFirst) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	s.Leave()
 	return b, nil
+}
+
+func (v *LinkFirst) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if b = specialized.TakeOptional(b, s, &v.Next, 8); b == nil {
+		return nil
+	}
+	if v.Next != nil {
+		if b = v.Next.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.Value = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7895,8 +9192,13 @@ func (v *Tree) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Tree) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Tree) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -7925,6 +9227,35 @@ func (v *Tree) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *Tree) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if b = specialized.TakeOptional(b, s, &v.Left, 12); b == nil {
+		return nil
+	}
+	if v.Left != nil {
+		if b = v.Left.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.Value = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	if b = specialized.TakeOptional(b, s, &v.Right, 12); b == nil {
+		return nil
+	}
+	if v.Right != nil {
+		if b = v.Right.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -7987,8 +9318,13 @@ func (v *TreePair) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TreePair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TreePair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeOptional(b, s, &v.First, 12); err != nil {
 		return b, xdr.At(err, "First")
 	}
@@ -8001,6 +9337,21 @@ func (v *TreePair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Second")
 	}
 	return b, nil
+}
+
+func (v *TreePair) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = specialized.TakeOptional(b, s, &v.First, 12); b == nil {
+		return nil
+	}
+	if v.First != nil {
+		if b = v.First.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	if b = v.Second.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8068,8 +9419,13 @@ func (v *Bushes) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Bushes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Bushes) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -8084,6 +9440,23 @@ func (v *Bushes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *Bushes) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if b = specialized.TakeCount(b, s, v, xdr.Unbounded, 8); b == nil {
+		return nil
+	}
+	for i := range *v {
+		e := &(*v)[i]
+		if b = e.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8142,12 +9515,17 @@ func (v *Bush) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Bush) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Bush) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
-	if b, err = specialized.ConsumeString(b, s, (*string)(&v.Label), xdr.Unbounded); err != nil {
+	if b, err = v.Label.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Label")
 	}
 	if b, err = v.Children.ConsumeXDR(b, s); err != nil {
@@ -8155,6 +9533,18 @@ func (v *Bush) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *Bush) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	b = specialized.TakeString(b, s, (*string)(&v.Label), xdr.Unbounded)
+	if b = v.Children.takeXDR(b, s); b == nil {
+		return nil
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8221,8 +9611,13 @@ func (v *Ping) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Ping) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Ping) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -8243,6 +9638,27 @@ func (v *Ping) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *Ping) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.N = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	if b = specialized.TakeOptional(b, s, &v.Reply, 8); b == nil {
+		return nil
+	}
+	if v.Reply != nil {
+		if b = v.Reply.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8311,12 +9727,17 @@ func (v *Pong) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pong) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pong) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
-	if b, err = specialized.ConsumeString(b, s, (*string)(&v.S), xdr.Unbounded); err != nil {
+	if b, err = v.S.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "S")
 	}
 	if b, err = xdr.ConsumeOptional(b, s, &v.Reply, 8); err != nil {
@@ -8329,6 +9750,23 @@ func (v *Pong) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *Pong) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	b = specialized.TakeString(b, s, (*string)(&v.S), xdr.Unbounded)
+	if b = specialized.TakeOptional(b, s, &v.Reply, 8); b == nil {
+		return nil
+	}
+	if v.Reply != nil {
+		if b = v.Reply.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8395,8 +9833,13 @@ func (v *Folder) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Folder) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Folder) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -8410,6 +9853,22 @@ func (v *Folder) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *Folder) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if b = specialized.TakeOptional(b, s, &v.Body, 8); b == nil {
+		return nil
+	}
+	if v.Body != nil {
+		if b = v.Body.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8485,12 +9944,17 @@ func (v *FolderBody) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FolderBody) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FolderBody) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
-	if b, err = specialized.ConsumeString(b, s, (*string)(&v.Name), xdr.Unbounded); err != nil {
+	if b, err = v.Name.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Name")
 	}
 	for i := 0; ; i++ {
@@ -8507,6 +9971,28 @@ func (v *FolderBody) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *FolderBody) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if s.Enter() != nil {
+		return nil
+	}
+	b = specialized.TakeString(b, s, (*string)(&v.Name), xdr.Unbounded)
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Children, i, 4); err != nil {
+			return nil
+		}
+		if i == len(v.Children) {
+			break
+		}
+		e := &v.Children[i]
+		if b = e.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8574,8 +10060,13 @@ func (v *OperandList) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OperandList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OperandList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -8590,6 +10081,23 @@ func (v *OperandList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *OperandList) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if b = specialized.TakeCount(b, s, v, TINY, 8); b == nil {
+		return nil
+	}
+	for i := range *v {
+		e := &(*v)[i]
+		if b = e.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8685,8 +10193,13 @@ func (v *Expression) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Expression) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Expression) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -8727,6 +10240,45 @@ func (v *Expression) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *Expression) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.Op = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Op {
+	case 0:
+		v.Negated, v.Operands = nil, nil
+		if len(b) < 8 {
+			return nil
+		}
+		v.Literal = int64(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	case 1:
+		v.Literal, v.Operands = 0, nil
+		if b = specialized.TakeOptional(b, s, &v.Negated, 8); b == nil {
+			return nil
+		}
+		if v.Negated != nil {
+			if b = v.Negated.takeXDR(b, s); b == nil {
+				return nil
+			}
+		}
+	case 2:
+		v.Literal, v.Negated = 0, nil
+		if b = v.Operands.takeXDR(b, s); b == nil {
+			return nil
+		}
+	default:
+		return nil
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -8778,8 +10330,13 @@ func (v *Identity) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Identity) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Identity) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Uid:4 Gid:4"); err != nil {
 			return b, err
@@ -8796,6 +10353,21 @@ func (v *Identity) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Machine")
 	}
 	return b, nil
+}
+
+func (v *Identity) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 8 {
+		return nil
+	}
+	v.Uid = binary.BigEndian.Uint32(b[0:4])
+	v.Gid = binary.BigEndian.Uint32(b[4:8])
+	b = b[8:]
+	if b, err = specialized.ConsumeArray(b, s, &v.Gids, 16, 4); err != nil {
+		return nil
+	}
+	b = specialized.TakeString(b, s, &v.Machine, 255)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9039,18 +10611,26 @@ func (v *SubtractArgs) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *SubtractArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*SubtractArgs).checkXDR, v, b, s)
+		return
+	}
+	v.Arg1 = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Arg2 = int32(binary.BigEndian.Uint32(b[4:8]))
+	return b[8:], nil
+}
+
 const fieldsOfSubtractArgs = "Arg1:4 Arg2:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SubtractArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SubtractArgs) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfSubtractArgs); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Arg1 = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.Arg2 = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -9095,18 +10675,26 @@ func (v *SubtractArgs_2) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *SubtractArgs_2) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*SubtractArgs_2).checkXDR, v, b, s)
+		return
+	}
+	v.Arg1 = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.Arg2 = int32(binary.BigEndian.Uint32(b[4:8]))
+	return b[8:], nil
+}
+
 const fieldsOfSubtractArgs_2 = "Arg1:4 Arg2:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SubtractArgs_2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SubtractArgs_2) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfSubtractArgs_2); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Arg1 = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.Arg2 = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -9155,7 +10743,7 @@ func (v *DescribeArgs) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DescribeArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DescribeArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Arg1, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Arg1")
 	}
@@ -9208,7 +10796,7 @@ func (v *OneQuadruple) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneQuadruple) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneQuadruple) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 16 {
 		if b, err = specialized.Need(b, s, 16, ":16"); err != nil {
 			return b, err
@@ -9292,8 +10880,13 @@ func (v *Quadruples) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Quadruples) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Quadruples) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 48 {
 		if b, err = specialized.Need(b, s, 48, "Q:16 Two:32"); err != nil {
 			return b, err
@@ -9333,6 +10926,39 @@ func (v *Quadruples) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	return b, nil
 }
 
+func (v *Quadruples) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 48 {
+		return nil
+	}
+	v.Q = [16]byte(b[0:16])
+	for i := range v.Two {
+		part := &specialized.As[[2][16]byte](b[16:48])[i]
+		v.Two[i] = [16]byte(part[0:16])
+	}
+	b = b[48:]
+	if b = specialized.TakeCount(b, s, &v.Many, xdr.Unbounded, 16); b == nil {
+		return nil
+	}
+	for i := range v.Many {
+		if len(b) < 16 {
+			return nil
+		}
+		v.Many[i] = [16]byte(b[0:16])
+		b = b[16:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.Optional, 16); b == nil {
+		return nil
+	}
+	if v.Optional != nil {
+		if len(b) < 16 {
+			return nil
+		}
+		*v.Optional = [16]byte(b[0:16])
+		b = b[16:]
+	}
+	return b
+}
+
 // AppendBinary implements encoding.BinaryAppender.
 func (v *Quadruples) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
 
@@ -9367,7 +10993,7 @@ func (v *NoBytes) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NoBytes) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NoBytes) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	return b, nil
 }
 
@@ -9405,7 +11031,7 @@ func (v *NoInts) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *NoInts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *NoInts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	return b, nil
 }
 
@@ -9447,7 +11073,7 @@ func (v *Hollow) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Hollow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Hollow) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	return b, nil
 }
 
@@ -9489,7 +11115,7 @@ func (v *Hollows) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Hollows) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Hollows) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 0); err != nil {
 		return b, err
@@ -9553,8 +11179,13 @@ func (v *AroundHollow) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AroundHollow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AroundHollow) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Before:4"); err != nil {
 			return b, err
@@ -9576,6 +11207,26 @@ func (v *AroundHollow) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 	v.After = int32(binary.BigEndian.Uint32(b[0:4]))
 	b = b[4:]
 	return b, nil
+}
+
+func (v *AroundHollow) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Before = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	if b = specialized.TakeCount(b, s, &v.Few, TINY, 0); b == nil {
+		return nil
+	}
+	if b = specialized.TakeOptional(b, s, &v.Optional, 0); b == nil {
+		return nil
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.After = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9647,26 +11298,24 @@ func (v *Anonymous) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Anonymous) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Anonymous) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	if len(b) < 4 {
-		if b, err = specialized.Need(b, s, 4, "Inner.X:4"); err != nil {
-			return b, err
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
 		}
 	}
-	v.Inner.X = int32(binary.BigEndian.Uint32(b[0:4]))
-	b = b[4:]
-	if b, err = specialized.ConsumeString(b, s, &v.Inner.S, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Inner.S")
+	if b, err = v.Inner.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Inner")
 	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "State:4"); err != nil {
 			return b, err
 		}
 	}
-	v.State = AnonymousState(binary.BigEndian.Uint32(b[0:4]))
+	v.State.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.State); err != nil {
+		if b, err := v.State.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "State")
 		}
 	}
@@ -9680,19 +11329,48 @@ func (v *Anonymous) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	for i := range v.Many {
 		e := &v.Many[i]
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Many[].B:4", i); err != nil {
+			if b, err = specialized.Need(b, s, 4, "Many[]{ "+fieldsOfAnonymousMany+" }", i); err != nil {
 				return b, err
 			}
 		}
-		e.B = binary.BigEndian.Uint32(b[0:4]) != 0
+		e.GetXDR((*[4]byte)(b[0:4]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &e.B); err != nil {
-				return b, xdr.At(err, "Many[].B", i)
+			if b, err := e.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Many[]", i)
 			}
 		}
 		b = b[4:]
 	}
 	return b, nil
+}
+
+func (v *Anonymous) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Inner.X = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	b = specialized.TakeString(b, s, &v.Inner.S, xdr.Unbounded)
+	if len(b) < 4 {
+		return nil
+	}
+	v.State = AnonymousState(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	if b = v.Choice.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = specialized.TakeCount(b, s, &v.Many, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Many {
+		e := &v.Many[i]
+		if len(b) < 4 {
+			return nil
+		}
+		e.B = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9736,7 +11414,7 @@ func (v *AnonymousInner) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousInner) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousInner) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "X:4"); err != nil {
 			return b, err
@@ -9812,7 +11490,7 @@ func (v *AnonymousState) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousState) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousState) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -9885,15 +11563,21 @@ func (v *AnonymousChoice) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousChoice) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousChoice) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Side:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Side = AnonymousChoiceSide(binary.BigEndian.Uint32(b[0:4]))
+	v.Side.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Side); err != nil {
+		if b, err := v.Side.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Side")
 		}
 	}
@@ -9901,11 +11585,11 @@ func (v *AnonymousChoice) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 	switch v.Side {
 	case LEFT:
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Left.H:8"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "Left{ "+fieldsOfAnonymousChoiceLeft+" }"); err != nil {
 				return b, err
 			}
 		}
-		v.Left.H = int64(binary.BigEndian.Uint64(b[0:8]))
+		v.Left.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	case RIGHT:
 		v.Left = AnonymousChoiceLeft{}
@@ -9913,6 +11597,27 @@ func (v *AnonymousChoice) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err erro
 		return b, xdr.At(xdr.NoArm(int64(v.Side)), "Side")
 	}
 	return b, nil
+}
+
+func (v *AnonymousChoice) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Side = AnonymousChoiceSide(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Side {
+	case LEFT:
+		if len(b) < 8 {
+			return nil
+		}
+		v.Left.H = int64(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	case RIGHT:
+		v.Left = AnonymousChoiceLeft{}
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -9977,7 +11682,7 @@ func (v *AnonymousChoiceSide) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousChoiceSide) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousChoiceSide) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -10030,16 +11735,25 @@ func (v *AnonymousChoiceLeft) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *AnonymousChoiceLeft) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*AnonymousChoiceLeft).checkXDR, v, b, s)
+		return
+	}
+	v.H = int64(binary.BigEndian.Uint64(b[0:8]))
+	return b[8:], nil
+}
+
 const fieldsOfAnonymousChoiceLeft = "H:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousChoiceLeft) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousChoiceLeft) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfAnonymousChoiceLeft); err != nil {
 			return b, err
 		}
 	}
-	v.H = int64(binary.BigEndian.Uint64(b[0:8]))
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -10081,16 +11795,25 @@ func (v *AnonymousMany) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *AnonymousMany) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 || s.Strict() {
+		rest, err = specialized.Rarely((*AnonymousMany).checkXDR, v, b, s)
+		return
+	}
+	v.B = binary.BigEndian.Uint32(b[0:4]) != 0
+	return b[4:], nil
+}
+
 const fieldsOfAnonymousMany = "B:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *AnonymousMany) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *AnonymousMany) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfAnonymousMany); err != nil {
 			return b, err
 		}
 	}
-	v.B = binary.BigEndian.Uint32(b[0:4]) != 0
+	v.GetXDR((*[4]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b, s, &v.B); err != nil {
 			return b, xdr.At(err, "B")
@@ -10153,7 +11876,7 @@ func (v *OnlyDefault) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OnlyDefault) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OnlyDefault) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Which:4"); err != nil {
 			return b, err
@@ -10259,8 +11982,13 @@ func (v *Peano) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Peano) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Peano) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -10289,6 +12017,30 @@ func (v *Peano) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *Peano) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.More = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.More {
+		arm := specialized.TakeArm[Peano](b, s, &v.Arm, 4)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	} else {
+		v.Arm = nil
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10411,8 +12163,13 @@ func (v *ConsList) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -10450,6 +12207,44 @@ func (v *ConsList) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *ConsList) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.Kind = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Kind {
+	case 0:
+		v.Arm = nil
+	case 1:
+		arm := specialized.TakeArm[ConsCell](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		if b = arm.takeXDR(b, s); b == nil {
+			return nil
+		}
+	case 2:
+		arm := specialized.TakeArm[[2]ConsList](b, s, &v.Arm, 8)
+		if arm == nil {
+			return nil
+		}
+		for i2 := range arm {
+			e2 := &arm[i2]
+			if b = e2.takeXDR(b, s); b == nil {
+				return nil
+			}
+		}
+	default:
+		return nil
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10508,12 +12303,17 @@ func (v *ConsCell) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ConsCell) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ConsCell) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
-	if b, err = specialized.ConsumeString(b, s, (*string)(&v.Head), xdr.Unbounded); err != nil {
+	if b, err = v.Head.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Head")
 	}
 	if b, err = v.Tail.ConsumeXDR(b, s); err != nil {
@@ -10521,6 +12321,18 @@ func (v *ConsCell) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *ConsCell) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	b = specialized.TakeString(b, s, (*string)(&v.Head), xdr.Unbounded)
+	if b = v.Tail.takeXDR(b, s); b == nil {
+		return nil
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10590,8 +12402,13 @@ func (v *Thicket) fillXDR(b []byte, depth int) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Thicket) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Thicket) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if err = s.Enter(); err != nil {
 		return b, err
 	}
@@ -10606,6 +12423,23 @@ func (v *Thicket) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	s.Leave()
 	return b, nil
+}
+
+func (v *Thicket) takeXDR(b []byte, s *xdr.State) []byte {
+	if s.Enter() != nil {
+		return nil
+	}
+	if b = specialized.TakeCount(b, s, &v.Children, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Children {
+		e := &v.Children[i]
+		if b = e.takeXDR(b, s); b == nil {
+			return nil
+		}
+	}
+	s.Leave()
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10661,7 +12495,13 @@ func (v *Lopsided) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Lopsided) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Lopsided) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Big:4"); err != nil {
 			return b, err
@@ -10686,6 +12526,24 @@ func (v *Lopsided) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Page = [1024]byte{}
 	}
 	return b, nil
+}
+
+func (v *Lopsided) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Big = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.Big {
+		if len(b) < 1024 {
+			return nil
+		}
+		v.Page = [1024]byte(b[0:1024])
+		b = b[1024:]
+	} else {
+		v.Page = [1024]byte{}
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10748,30 +12606,39 @@ func (v *Lopsideds) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Lopsideds) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Lopsideds) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeCount(b, s, v, xdr.Unbounded, 4); err != nil {
 		return b, err
 	}
 	for i := range *v {
 		e := &(*v)[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "[]", i)
+		}
+	}
+	return b, nil
+}
+
+func (v *Lopsideds) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = specialized.TakeCount(b, s, v, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range *v {
+		e := &(*v)[i]
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "[].Big:4", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		e.Big = binary.BigEndian.Uint32(b[0:4]) != 0
-		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &e.Big); err != nil {
-				return b, xdr.At(err, "[].Big", i)
-			}
-		}
 		b = b[4:]
 		if e.Big {
 			if len(b) < 1024 {
-				if b, err = specialized.Need(b, s, 1024, "[].Page:1024", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e.Page = [1024]byte(b[0:1024])
 			b = b[1024:]
@@ -10779,7 +12646,7 @@ func (v *Lopsideds) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			e.Page = [1024]byte{}
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -10845,16 +12712,12 @@ func (v *GoWords) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfGoWords = "Type:4 Func:4 Range:4 Map:4 Len:4 Error:4 Nil:4 V:4 B:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *GoWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *GoWords) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 36 {
-		if b, err = specialized.Need(b, s, 36, fieldsOfGoWords); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*GoWords).checkXDR, v, b, s)
+		return
 	}
-	_ = b[35] // spares the parts their bounds checks
 	v.Type = int32(binary.BigEndian.Uint32(b[0:4]))
 	v.Func = int32(binary.BigEndian.Uint32(b[4:8]))
 	v.Range = int32(binary.BigEndian.Uint32(b[8:12]))
@@ -10864,6 +12727,18 @@ func (v *GoWords) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Nil = int32(binary.BigEndian.Uint32(b[24:28]))
 	v.V = int32(binary.BigEndian.Uint32(b[28:32]))
 	v.B = int32(binary.BigEndian.Uint32(b[32:36]))
+	return b[36:], nil
+}
+
+const fieldsOfGoWords = "Type:4 Func:4 Range:4 Map:4 Len:4 Error:4 Nil:4 V:4 B:4"
+
+func (v *GoWords) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 36 {
+		if b, err = specialized.Need(b, s, 36, fieldsOfGoWords); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[36]byte)(b))
 	b = b[36:]
 	return b, nil
 }
@@ -10929,16 +12804,12 @@ func (v *MethodNames) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfMethodNames = "AppendXDR_2:4 ConsumeXDR_2:4 XDRSize_2:4 PutXDR_2:4 GetXDR_2:4 MarshalBinary_2:4 DirEntry_2:4 DirEntry:4 Hidden:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MethodNames) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MethodNames) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 36 {
-		if b, err = specialized.Need(b, s, 36, fieldsOfMethodNames); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*MethodNames).checkXDR, v, b, s)
+		return
 	}
-	_ = b[35] // spares the parts their bounds checks
 	v.AppendXDR_2 = int32(binary.BigEndian.Uint32(b[0:4]))
 	v.ConsumeXDR_2 = int32(binary.BigEndian.Uint32(b[4:8]))
 	v.XDRSize_2 = int32(binary.BigEndian.Uint32(b[8:12]))
@@ -10948,6 +12819,18 @@ func (v *MethodNames) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.DirEntry_2 = int32(binary.BigEndian.Uint32(b[24:28]))
 	v.DirEntry = int32(binary.BigEndian.Uint32(b[28:32]))
 	v.Hidden = int32(binary.BigEndian.Uint32(b[32:36]))
+	return b[36:], nil
+}
+
+const fieldsOfMethodNames = "AppendXDR_2:4 ConsumeXDR_2:4 XDRSize_2:4 PutXDR_2:4 GetXDR_2:4 MarshalBinary_2:4 DirEntry_2:4 DirEntry:4 Hidden:4"
+
+func (v *MethodNames) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 36 {
+		if b, err = specialized.Need(b, s, 36, fieldsOfMethodNames); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[36]byte)(b))
 	b = b[36:]
 	return b, nil
 }
@@ -10989,16 +12872,25 @@ func (v *TwinName_2) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *TwinName_2) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 {
+		rest, err = specialized.Rarely((*TwinName_2).checkXDR, v, b, s)
+		return
+	}
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfTwinName_2 = "A:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TwinName_2) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TwinName_2) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfTwinName_2); err != nil {
 			return b, err
 		}
 	}
-	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	b = b[4:]
 	return b, nil
 }
@@ -11040,16 +12932,25 @@ func (v *TwinName) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *TwinName) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*TwinName).checkXDR, v, b, s)
+		return
+	}
+	v.A = int64(binary.BigEndian.Uint64(b[0:8]))
+	return b[8:], nil
+}
+
 const fieldsOfTwinName = "A:8"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *TwinName) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *TwinName) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfTwinName); err != nil {
 			return b, err
 		}
 	}
-	v.A = int64(binary.BigEndian.Uint64(b[0:8]))
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -11090,7 +12991,7 @@ func (v *Xdr) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Xdr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Xdr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -11137,7 +13038,7 @@ func (v *Binary) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Binary) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Binary) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -11181,7 +13082,7 @@ func (v *Byte) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Byte) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Byte) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, (*string)(v), xdr.Unbounded); err != nil {
 		return b, err
 	}
@@ -11224,7 +13125,7 @@ func (v *Append) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Append) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Append) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -11275,16 +13176,25 @@ func (v *LonelyChain) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *LonelyChain) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 {
+		rest, err = specialized.Rarely((*LonelyChain).checkXDR, v, b, s)
+		return
+	}
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	return b[4:], nil
+}
+
 const fieldsOfLonelyChain = "A:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *LonelyChain) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *LonelyChain) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfLonelyChain); err != nil {
 			return b, err
 		}
 	}
-	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.GetXDR((*[4]byte)(b))
 	b = b[4:]
 	return b, nil
 }
@@ -11342,7 +13252,13 @@ func (v *OneName) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *OneName) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *OneName) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Value:4"); err != nil {
 			return b, err
@@ -11352,13 +13268,28 @@ func (v *OneName) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	switch v.Value {
 	case 1:
-		if b, err = specialized.ConsumeString(b, s, (*string)(&v.Value_2), xdr.Unbounded); err != nil {
+		if b, err = v.Value_2.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Value_2")
 		}
 	default:
 		return b, xdr.At(xdr.NoArm(int64(v.Value)), "Value")
 	}
 	return b, nil
+}
+
+func (v *OneName) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Value = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Value {
+	case 1:
+		b = specialized.TakeString(b, s, (*string)(&v.Value_2), xdr.Unbounded)
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -11404,7 +13335,7 @@ func (v *Upload) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Upload) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Upload) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = specialized.ConsumeString(b, s, (*string)(&v.Name), TINY); err != nil {
 		return b, xdr.At(err, "Name")
@@ -11489,16 +13420,21 @@ func (v *Download) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Download) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Download) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Status = Color(binary.BigEndian.Uint32(b[0:4]))
+	v.Status.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Status); err != nil {
+		if b, err := v.Status.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Status")
 		}
 	}
@@ -11506,21 +13442,40 @@ func (v *Download) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	switch v.Status {
 	case RED:
 		v.Other = nil
-		if b, err = specialized.ConsumeString(b, s, (*string)(&v.File.Name), TINY); err != nil {
-			return b, xdr.At(err, "File.Name")
-		}
-		if b, err = specialized.ConsumeOpaque(b, s, &v.File.Data, 20001); err != nil {
-			return b, xdr.At(err, "File.Data")
+		if b, err = v.File.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "File")
 		}
 	case GREEN:
 		v.File = Upload{}
-		if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(&v.Other), xdr.Unbounded); err != nil {
+		if b, err = v.Other.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Other")
 		}
 	default:
-		v.File, v.Other = Upload{}, nil
+		v.File = Upload{}
+		v.Other = nil
 	}
 	return b, nil
+}
+
+func (v *Download) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = Color(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Status {
+	case RED:
+		v.Other = nil
+		b = specialized.TakeString(b, s, (*string)(&v.File.Name), TINY)
+		b = specialized.TakeOpaque(b, s, &v.File.Data, 20001)
+	case GREEN:
+		v.File = Upload{}
+		b = specialized.TakeOpaque(b, s, (*[]byte)(&v.Other), xdr.Unbounded)
+	default:
+		v.File = Upload{}
+		v.Other = nil
+	}
+	return b
 }
 
 // AppendXDRHead appends v with the opaque that ends it left empty, and returns
@@ -11663,23 +13618,15 @@ func (v *BulkReadArgs) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BulkReadArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BulkReadArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
-	for i := 0; ; i++ {
-		if b, err = xdr.ConsumeChainLink(b, s, &v.Arg1, i, 8); err != nil {
-			return b, xdr.At(err, "Arg1[]", i)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
 		}
-		if i == len(v.Arg1) {
-			break
-		}
-		e := &v.Arg1[i]
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Arg1[].Address:8", i); err != nil {
-				return b, err
-			}
-		}
-		e.Address = int64(binary.BigEndian.Uint64(b[0:8]))
-		b = b[8:]
+	}
+	if b, err = v.Arg1.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Arg1")
 	}
 	if b, err = xdr.ConsumeOptional(b, s, &v.Arg2, 4); err != nil {
 		return b, xdr.At(err, "Arg2")
@@ -11693,10 +13640,40 @@ func (v *BulkReadArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) 
 		*v.Arg2 = int32(binary.BigEndian.Uint32(b[0:4]))
 		b = b[4:]
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Arg3.Raw, xdr.Unbounded); err != nil {
-		return b, xdr.At(err, "Arg3.Raw")
+	if b, err = v.Arg3.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Arg3")
 	}
 	return b, nil
+}
+
+func (v *BulkReadArgs) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeChainLink(b, s, &v.Arg1, i, 8); err != nil {
+			return nil
+		}
+		if i == len(v.Arg1) {
+			break
+		}
+		e := &v.Arg1[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.Address = int64(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	}
+	if b = specialized.TakeOptional(b, s, &v.Arg2, 4); b == nil {
+		return nil
+	}
+	if v.Arg2 != nil {
+		if len(b) < 4 {
+			return nil
+		}
+		*v.Arg2 = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	}
+	b = specialized.TakeOpaque(b, s, &v.Arg3.Raw, xdr.Unbounded)
+	return b
 }
 
 // AppendXDRHead appends v with the opaque that ends it left empty, and returns
@@ -11745,7 +13722,7 @@ func (v *BULKREADArg) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *BULKREADArg) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *BULKREADArg) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Raw, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Raw")
 	}
@@ -11787,7 +13764,7 @@ func (v *Netobj) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Netobj) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Netobj) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, (*[]byte)(v), 1024); err != nil {
 		return b, err
 	}
@@ -11832,7 +13809,7 @@ func (v *DesBlock) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DesBlock) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DesBlock) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, ":8"); err != nil {
 			return b, err

@@ -105,16 +105,12 @@ func (v *Attr) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfAttr = "Type:4 Mode:4 Links:4 UID:4 GID:4 Size:8 Used:8 Major:4 Minor:4 System:8 File:8 Read.Seconds:4 Read.Nanoseconds:4 Written.Seconds:4 Written.Nanoseconds:4 Changed.Seconds:4 Changed.Nanoseconds:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Attr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Attr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 84 {
-		if b, err = specialized.Need(b, s, 84, fieldsOfAttr); err != nil {
-			return b, err
-		}
+		rest, err = specialized.Rarely((*Attr).checkXDR, v, b, s)
+		return
 	}
-	_ = b[83] // spares the parts their bounds checks
 	v.Type = binary.BigEndian.Uint32(b[0:4])
 	v.Mode = binary.BigEndian.Uint32(b[4:8])
 	v.Links = binary.BigEndian.Uint32(b[8:12])
@@ -132,6 +128,18 @@ func (v *Attr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Written.Nanoseconds = binary.BigEndian.Uint32(b[72:76])
 	v.Changed.Seconds = binary.BigEndian.Uint32(b[76:80])
 	v.Changed.Nanoseconds = binary.BigEndian.Uint32(b[80:84])
+	return b[84:], nil
+}
+
+const fieldsOfAttr = "Type:4 Mode:4 Links:4 UID:4 GID:4 Size:8 Used:8 Major:4 Minor:4 System:8 File:8 Read.Seconds:4 Read.Nanoseconds:4 Written.Seconds:4 Written.Nanoseconds:4 Changed.Seconds:4 Changed.Nanoseconds:4"
+
+func (v *Attr) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 84 {
+		if b, err = specialized.Need(b, s, 84, fieldsOfAttr); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[84]byte)(b))
 	b = b[84:]
 	return b, nil
 }
@@ -161,18 +169,26 @@ func (v *Stamp) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Stamp) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Stamp).checkXDR, v, b, s)
+		return
+	}
+	v.Seconds = binary.BigEndian.Uint32(b[0:4])
+	v.Nanoseconds = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfStamp = "Seconds:4 Nanoseconds:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Stamp) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Stamp) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfStamp); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Seconds = binary.BigEndian.Uint32(b[0:4])
-	v.Nanoseconds = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -245,8 +261,13 @@ func (v *Listing) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Listing) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Listing) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -263,49 +284,59 @@ func (v *Listing) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 				break
 			}
 			e := &v.Entries[i]
-			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "Entries[].File:8", i); err != nil {
-					return b, err
-				}
-			}
-			e.File = binary.BigEndian.Uint64(b[0:8])
-			b = b[8:]
-			if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "Entries[].Name", i)
-			}
-			if len(b) < 12 {
-				if b, err = specialized.Need(b, s, 12, "Entries[].Cookie:8 Entries[].Attr.Known:4", i); err != nil {
-					return b, err
-				}
-			}
-			_ = b[11] // spares the parts their bounds checks
-			e.Cookie = binary.BigEndian.Uint64(b[0:8])
-			e.Attr.Known = binary.BigEndian.Uint32(b[8:12]) != 0
-			if s.Strict() {
-				if b, err := xdr.ConsumeBool(b[8:], s, &e.Attr.Known); err != nil {
-					return b, xdr.At(err, "Entries[].Attr.Known", i)
-				}
-			}
-			b = b[12:]
-			if e.Attr.Known {
-				if len(b) < 84 {
-					if b, err = specialized.Need(b, s, 84, "Entries[].Attr.Attr{ "+fieldsOfAttr+" }", i); err != nil {
-						return b, err
-					}
-				}
-				e.Attr.Attr.GetXDR((*[84]byte)(b[0:84]))
-				b = b[84:]
-			} else {
-				e.Attr.Attr = Attr{}
-			}
-			if b, err = specialized.ConsumeOpaque(b, s, &e.Handle, 64); err != nil {
-				return b, xdr.At(err, "Entries[].Handle", i)
+			if b, err = e.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Entries[]", i)
 			}
 		}
 	} else {
 		v.Entries = nil
 	}
 	return b, nil
+}
+
+func (v *Listing) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	if v.Status == 0 {
+		for i := 0; ; i++ {
+			if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 28); err != nil {
+				return nil
+			}
+			if i == len(v.Entries) {
+				break
+			}
+			e := &v.Entries[i]
+			if len(b) < 8 {
+				return nil
+			}
+			e.File = binary.BigEndian.Uint64(b[0:8])
+			b = b[8:]
+			b = specialized.TakeString(b, s, &e.Name, xdr.Unbounded)
+			if len(b) < 12 {
+				return nil
+			}
+			e.Cookie = binary.BigEndian.Uint64(b[0:8])
+			e.Attr.Known = binary.BigEndian.Uint32(b[8:12]) != 0
+			b = b[12:]
+			if e.Attr.Known {
+				if len(b) < 84 {
+					return nil
+				}
+				e.Attr.Attr.GetXDR((*[84]byte)(b[0:84]))
+				b = b[84:]
+			} else {
+				e.Attr.Attr = Attr{}
+			}
+			b = specialized.TakeOpaque(b, s, &e.Handle, 64)
+		}
+	} else {
+		v.Entries = nil
+	}
+	return b
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -352,8 +383,13 @@ func (v *Entry) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "File:8"); err != nil {
 			return b, err
@@ -364,35 +400,46 @@ func (v *Entry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Name")
 	}
-	if len(b) < 12 {
-		if b, err = specialized.Need(b, s, 12, "Cookie:8 Attr.Known:4"); err != nil {
+	if len(b) < 8 {
+		if b, err = specialized.Need(b, s, 8, "Cookie:8"); err != nil {
 			return b, err
 		}
 	}
-	_ = b[11] // spares the parts their bounds checks
+	v.Cookie = binary.BigEndian.Uint64(b[0:8])
+	b = b[8:]
+	if b, err = v.Attr.ConsumeXDR(b, s); err != nil {
+		return b, xdr.At(err, "Attr")
+	}
+	if b, err = specialized.ConsumeOpaque(b, s, &v.Handle, 64); err != nil {
+		return b, xdr.At(err, "Handle")
+	}
+	return b, nil
+}
+
+func (v *Entry) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 8 {
+		return nil
+	}
+	v.File = binary.BigEndian.Uint64(b[0:8])
+	b = b[8:]
+	b = specialized.TakeString(b, s, &v.Name, xdr.Unbounded)
+	if len(b) < 12 {
+		return nil
+	}
 	v.Cookie = binary.BigEndian.Uint64(b[0:8])
 	v.Attr.Known = binary.BigEndian.Uint32(b[8:12]) != 0
-	if s.Strict() {
-		if b, err := xdr.ConsumeBool(b[8:], s, &v.Attr.Known); err != nil {
-			return b, xdr.At(err, "Attr.Known")
-		}
-	}
 	b = b[12:]
 	if v.Attr.Known {
 		if len(b) < 84 {
-			if b, err = specialized.Need(b, s, 84, "Attr.Attr{ "+fieldsOfAttr+" }"); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		v.Attr.Attr.GetXDR((*[84]byte)(b[0:84]))
 		b = b[84:]
 	} else {
 		v.Attr.Attr = Attr{}
 	}
-	if b, err = specialized.ConsumeOpaque(b, s, &v.Handle, 64); err != nil {
-		return b, xdr.At(err, "Handle")
-	}
-	return b, nil
+	b = specialized.TakeOpaque(b, s, &v.Handle, 64)
+	return b
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -431,7 +478,7 @@ func (v *MaybeAttr) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybeAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybeAttr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Known:4"); err != nil {
@@ -480,7 +527,7 @@ func (v *Samples) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Samples) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Samples) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, &v.Values, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Values")
 	}
