@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/oncrpc/oncrpc/internal/testcert"
 	"github.com/oncrpc/oncrpc/internal/testnet"
 	"github.com/oncrpc/oncrpc/portmap"
 	"github.com/oncrpc/oncrpc/portmap/rpcb"
@@ -68,6 +69,18 @@ func TestDialWithKeepsOptionsFromThePortmapper(t *testing.T) {
 	}}}
 	must(repeat.Call(t.Context(), closing(t, must(portmap.DialWith(t.Context(), &d, "tcp", mapper, prog, 2))(t)), nil))(t)
 	equal(t, "intercepted", fmt.Sprint(seen), fmt.Sprint([]uint32{prog}))
+}
+
+func TestDialWithTLS(t *testing.T) {
+	ca, mapper := testcert.NewCA(), startMapper(t, new(portmap.Server), "127.0.0.1:0")
+	s := named("a")
+	s.TLS = ca.ServerConfig()
+	closing(t, must((&portmap.Registrar{Portmapper: mapper, Logger: quiet}).Start(t.Context(), "127.0.0.1:0", s))(t))
+	d := &rpc.Dialer{TLS: ca.ClientConfig()}
+	c := closing(t, must(portmap.DialWith(t.Context(), d, "tcp", mapper, repeat.Prog, repeat.Vers))(t))
+	equal(t, "result", *must(repeat.Call(t.Context(), c, new(uint32(2))))(t), "aa")
+	_, err := portmap.DialWith(t.Context(), d, "udp", mapper, repeat.Prog, repeat.Vers)
+	mentions(t, err, "DTLS")
 }
 
 func TestOlderPortmappers(t *testing.T) {

@@ -14,9 +14,6 @@ import (
 	"github.com/oncrpc/oncrpc/internal/rpctls"
 )
 
-// startTLS is the verifier with which a server agrees to TLS.
-const startTLS = "STARTTLS"
-
 var (
 	errHeldForTLS   = errors.New("TLS has not been started")
 	errTLSDatagrams = errors.New("TLS needs a stream such as TCP; DTLS is not supported")
@@ -28,12 +25,11 @@ func (c *Client) TLS() *tls.ConnectionState { return tlsState(c.conn.Load().nc) 
 
 // forAddress returns a dialer that expects the certificate of the host in addr.
 func (d *Dialer) forAddress(network, addr string) *Dialer {
-	host, _, err := net.SplitHostPort(addr)
-	if err != nil || strings.HasPrefix(network, "unix") {
+	if strings.HasPrefix(network, "unix") {
 		return d
 	}
 	named := *d
-	named.TLS = rpctls.ForHost(d.TLS, host)
+	named.TLS = rpctls.ForHost(d.TLS, addr)
 	return &named
 }
 
@@ -99,7 +95,7 @@ func (c *Client) negotiate(nc net.Conn, program ProgramVersion) (net.Conn, error
 		return nil, fmt.Errorf("no answer to the AUTH_TLS probe: %w", err)
 	case r.Denied:
 		return nil, fmt.Errorf("%w (%w)", ErrNoTLS, refusal)
-	case Flavor(r.Verf.Flavor) != AuthNone || string(r.Verf.Body) != startTLS:
+	case Flavor(r.Verf.Flavor) != AuthNone || string(r.Verf.Body) != rpctls.StartTLS:
 		return nil, ErrNoTLS
 	}
 	t := &tlsSocket{Conn: nc}

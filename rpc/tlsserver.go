@@ -67,7 +67,7 @@ func (c *conn) checkProbe(call *header.Call) error {
 // against MaxConns from the start, and has PeerTimeout for its handshake.
 func (c *conn) turnToTLS(j *job, probe *header.Call) {
 	s := c.server
-	j.grant.Verifier = OpaqueAuth{AuthNone, []byte(startTLS)}
+	j.grant.Verifier = OpaqueAuth{AuthNone, []byte(rpctls.StartTLS)}
 	_, unavailable := s.handlers().find(procKey{probe.Prog, probe.Vers, 0})
 	agreement := c.reply(j, nil, unavailable)
 	spurious := c.stream.records.Partial()

@@ -22,6 +22,16 @@ type Cut struct {
 // for clients. It asks plan how to cut each one.
 func TCP(t testing.TB, server string, plan func() Cut) string {
 	t.Helper()
+	return accept(t, func(front net.Conn) func() {
+		cut := plan()
+		return func() { cut.apply(t.Context(), front, server) }
+	})
+}
+
+// accept passes connections to begin in order, and runs what that returns
+// concurrently, until the test ends. It returns the address for clients.
+func accept(t testing.TB, begin func(front net.Conn) func()) string {
+	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -29,8 +39,7 @@ func TCP(t testing.TB, server string, plan func() Cut) string {
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		for front, err := l.Accept(); err == nil; front, err = l.Accept() {
-			cut := plan()
-			wg.Go(func() { cut.apply(t.Context(), front, server) })
+			wg.Go(begin(front))
 		}
 	})
 	t.Cleanup(func() {

@@ -6,6 +6,7 @@
 package rpctls
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/asn1"
@@ -16,8 +17,12 @@ import (
 	"strings"
 )
 
-// Protocol is the ALPN identifier of RPC.
-const Protocol = "sunrpc"
+const (
+	// Protocol is the ALPN identifier of RPC.
+	Protocol = "sunrpc"
+	// StartTLS is the verifier with which a server agrees to TLS.
+	StartTLS = "STARTTLS"
+)
 
 // The extended key usages id-kp-rpcTLSClient and id-kp-rpcTLSServer.
 var (
@@ -26,16 +31,25 @@ var (
 )
 
 // ForHost returns config if that is nil or names a server, and otherwise a copy
-// that expects host. As in package net, an empty host is this machine.
-func ForHost(config *tls.Config, host string) *tls.Config {
+// that expects the host in HOST[:PORT]. As in package net, an empty one is this
+// machine.
+func ForHost(config *tls.Config, addr string) *tls.Config {
 	if config == nil || config.ServerName != "" {
 		return config
 	}
 	config = config.Clone()
-	if config.ServerName, _, _ = strings.Cut(host, "%"); host == "" {
-		config.ServerName = "localhost"
-	}
+	config.ServerName = Host(addr)
 	return config
+}
+
+// Host returns the name or address in HOST[:PORT], without any IPv6 zone.
+func Host(addr string) string {
+	host, _, err := net.SplitHostPort(addr)
+	if err != nil {
+		host = strings.Trim(addr, "[]")
+	}
+	host, _, _ = strings.Cut(host, "%")
+	return cmp.Or(host, "localhost")
 }
 
 // A Session is one end of a TLS connection.
