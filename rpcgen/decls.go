@@ -3,6 +3,7 @@ package rpcgen
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -177,11 +178,12 @@ func (g *generator) declare(d *schema.Def) {
 	case schema.Named:
 		g.line("type %s = %s", name, g.goType(t))
 	case schema.Optional:
-		g.line("type %s struct{ %s %s }", name, optionalField, g.goType(t))
+		g.line("type %s struct{ %s %s %s }", name, optionalField, g.goType(t), generatedTag)
 	case schema.Struct:
 		g.line("type %s struct {", name)
-		for _, f := range t.Fields {
-			g.field(f, "")
+		first := slices.IndexFunc(t.Fields, func(f *schema.Field) bool { return hidesEncoding(f.Type) })
+		for i, f := range t.Fields {
+			g.field(f, "", i == first)
 		}
 		g.line("}")
 	case schema.Union:
@@ -191,6 +193,9 @@ func (g *generator) declare(d *schema.Def) {
 	}
 	if t.Kind == schema.Enum {
 		g.enum(d)
+	}
+	if g.Parts&Codecs == 0 && t.Kind != schema.Named {
+		g.line("\nvar _ @xdr.Marshaler = (*%s)(nil) // needs the output of rpcgen -c", name)
 	}
 }
 
@@ -203,15 +208,28 @@ func (g *generator) boundNote(t *schema.Type, prefix string) string {
 	return fmt.Sprintf("%sat most %d %s", prefix, t.Len.N, unit)
 }
 
+// generatedTag makes reflection refuse a struct that it would code wrongly. It
+// meets one only in a type that is defined from the struct, and so has no methods.
+const generatedTag = "`xdr:\"" + schema.GeneratedOption + "\"`"
+
+// hidesEncoding reports whether the Go type for t omits a flag that is sent.
+func hidesEncoding(t *schema.Type) bool {
+	return t.Kind == schema.Optional || t.Kind == schema.List || t.Kind == schema.Chain || t.Elem != nil && hidesEncoding(t.Elem)
+}
+
 // field prints a struct field. Its comment starts with note.
-func (g *generator) field(f *schema.Field, note string) {
+func (g *generator) field(f *schema.Field, note string, tagged bool) {
 	doc := f.Doc
 	for _, part := range []string{g.boundNote(f.Type, ""), note} {
 		if part != "" {
 			doc = strings.TrimSuffix(part+"; "+doc, "; ")
 		}
 	}
-	g.member(doc, "%s %s", g.names.Of(f), g.goType(f.Type))
+	line := g.names.Of(f) + " " + g.goType(f.Type)
+	if tagged {
+		line += " " + generatedTag
+	}
+	g.member(doc, "%s", line)
 }
 
 // when describes the discriminants that select arm.
@@ -225,13 +243,13 @@ func (g *generator) when(union *schema.Type, arm *schema.Arm) string {
 func (g *generator) union(d *schema.Def) {
 	name, t, slot := g.ref(d), d.Type, g.layout.Slot(d)
 	g.line("type %s struct {", name)
-	g.field(t.Switch, "")
+	g.field(t.Switch, "", true)
 	if slot {
 		g.line("Arm any // a pointer to the value, or nil for a void arm")
 	}
 	for _, arm := range t.Arms {
 		if !slot && arm.Type.Kind != schema.Void {
-			g.field(&arm.Field, g.when(t, arm))
+			g.field(&arm.Field, g.when(t, arm), false)
 		}
 	}
 	g.line("}")

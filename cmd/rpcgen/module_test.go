@@ -77,6 +77,30 @@ func TestGoGenerate(t *testing.T) {
 	}
 }
 
+// Reflection gives a generated type without its methods the wrong bytes.
+func TestTypesWithoutMethodsAreRefused(t *testing.T) {
+	enterModule(t, map[string]string{
+		"a.x": `struct plain { int a; string s<>; }; struct bounded { int a; opaque b<4>; }; typedef plain *maybe;
+			struct optional { plain *p; }; struct many { maybe m[2]; }; struct node { int a; node *next; };
+			struct list { node *head; }; union choice switch (int d) { case 1: int a; default: void; };`,
+		"main.go": `package main
+			import ("errors"; "github.com/oncrpc/oncrpc/xdr")
+			type (A Plain; B Bounded; C Maybe; D Optional; E Many; F List; G Choice)
+			func main() {
+				for _, v := range []any{A{}, B{}, C{}, D{}, E{}, F{}, G{}, struct{ Choice }{}} {
+					_, err := xdr.Marshal(v)
+					print(errors.Is(err, xdr.ErrTag), " ")
+				}
+			}`,
+	})
+	invoke(t, 0, "-h -o h.go a.x")
+	out, _ := exec.CommandContext(t.Context(), "go", "build", ".").CombinedOutput()
+	contains(t, string(out), "missing method AppendXDR")
+	invoke(t, 0, "-c -o c.go a.x")
+	contains(t, execute(t, "go run ."), "false false true true true true true false")
+	contains(t, invoke(t, 1, "-type G"), "use an alias or embed it")
+}
+
 func TestSamplesRun(t *testing.T) {
 	enterModule(t, map[string]string{"shop.x": service, "base/base.x": base})
 	invoke(t, 0, "-a -N shop.x")
