@@ -1,7 +1,6 @@
 package xdr
 
 import (
-	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
@@ -197,15 +196,16 @@ func (bd *builder) op(t reflect.Type, tag schema.Tag) (op, error) {
 	return op, nil
 }
 
-// hidesValue reports whether struct t stands for a value, as netip.Addr and
-// big.Int do, that coding its exported fields would lose entirely.
-func hidesValue(t reflect.Type) bool {
+// hidesValue reports whether struct t holds a value, as netip.Addr and
+// atomic.Int64 do, that coding its exported fields would lose entirely.
+func hidesValue(t reflect.Type) (hides bool) {
 	for f := range t.Fields() {
 		if f.IsExported() {
 			return false
 		}
+		hides = hides || f.Name != "_" && f.Tag.Get("xdr") != "-"
 	}
-	return t.ConvertibleTo(timeType) || t.NumField() > 0 && reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextMarshaler]())
+	return hides && !schema.IsLock(t.PkgPath(), t.Name())
 }
 
 // pointee returns what is left of t after all pointers, or nil if they go in a

@@ -189,6 +189,16 @@ func TestDeclaredMethodsWinOverInherited(t *testing.T) {
 	}
 }
 
+func TestStructWithNothingExported(t *testing.T) {
+	type point struct{ x, y int32 }
+	_, err := xdr.Marshal(&point{1, 2})
+	wantError(t, err, xdr.ErrUnsupported, "has no exported fields")
+	roundTrip(t, struct {
+		_     int32
+		cache int32 `xdr:"-"`
+	}{}, wire(""))
+}
+
 type misdeclared int32
 
 func (misdeclared) AppendXDR(b []byte) []byte { return b }

@@ -100,6 +100,9 @@ func (l *loader) convert(t types.Type, tag schema.Tag, at site) *schema.Type {
 		}}
 		return dynamic(&schema.Type{Kind: schema.Array, Len: bound, Elem: entry}, l.spell(t))
 	case *types.Struct:
+		if hidesValue(t) {
+			return l.failHidden(t, at)
+		}
 		return l.structure(t, at)
 	case *types.Interface:
 		d := dynamic(nil, "")
@@ -171,8 +174,8 @@ func (l *loader) named(t *types.Named, tag schema.Tag, at site) *schema.Type {
 		return dynamic(&schema.Type{Kind: schema.String, Len: schema.Value{N: maxTime}}, "")
 	case types.IsInterface(t):
 		return l.convert(t.Underlying(), tag, at)
-	case l.hidesValue(t):
-		return l.fail(at, `%s has no exported fields; give it XDR methods, or tag the field "-"`, l.show(t))
+	case hidesValue(t):
+		return l.failHidden(t, at)
 	case t.Obj().Pkg() == l.pkg.Types && local.MatchString(t.Obj().Name()):
 		return l.fail(at, "generated code has a variable named %s; give the type another name", t.Obj().Name())
 	case is[*types.Pointer](t):
@@ -337,18 +340,22 @@ func (l *loader) hasMethods(t types.Type) bool {
 
 func isTime(t *types.Named) bool { return types.TypeString(t, nil) == "time.Time" }
 
-// hidesValue reports whether t is a struct that stands for a value, as
-// netip.Addr and big.Int do, that coding its exported fields would lose entirely.
-func (l *loader) hidesValue(t *types.Named) bool {
-	s, ok := t.Underlying().(*types.Struct)
-	if !ok || s.NumFields() == 0 || slices.ContainsFunc(slices.Collect(s.Fields()), (*types.Var).Exported) {
+// hidesValue reports whether t is a struct that holds a value, as netip.Addr and
+// atomic.Int64 do, that coding its exported fields would lose entirely.
+func hidesValue(t types.Type) (hides bool) {
+	if named, ok := t.(*types.Named); ok && named.Obj().Pkg() != nil && schema.IsLock(named.Obj().Pkg().Path(), named.Obj().Name()) {
 		return false
 	}
-	if first := s.Field(0); first.Pkg().Path() == "time" {
-		if clock := first.Pkg().Scope().Lookup("Time"); clock == nil || types.Identical(s, clock.Type().Underlying()) {
-			return true
+	s, ok := t.Underlying().(*types.Struct)
+	for i := 0; ok && i < s.NumFields(); i++ {
+		if s.Field(i).Exported() {
+			return false
 		}
+		hides = hides || s.Field(i).Name() != "_" && reflect.StructTag(s.Tag(i)).Get("xdr") != "-"
 	}
-	m := l.method(t, "MarshalText")
-	return m != nil && shapeOf(m) == "[] [[]byte error]"
+	return hides
+}
+
+func (l *loader) failHidden(t types.Type, at site) *schema.Type {
+	return l.fail(at, `%s has no exported fields; give it XDR methods, or tag the field "-"`, l.show(t))
 }

@@ -177,7 +177,7 @@ func (l *loader) root(name string) {
 			advice = "name all the types in one run, or remove that file"
 		}
 		l.fail(at, "it has XDR methods already, in %s; %s", filepath.Base(l.pkg.Fset.Position(m.Pos()).Filename), advice)
-	case !l.hidesValue(t) && !l.canSpell(t.Underlying()) && !l.isBroken(t.Underlying()):
+	case !hidesValue(t) && !l.canSpell(t.Underlying()) && !l.isBroken(t.Underlying()):
 		l.fail(at, "it is made of another package's unexported parts, which only reflection can reach")
 	default:
 		if used := l.convert(t, untagged, at); used.Def != nil {

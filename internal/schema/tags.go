@@ -52,6 +52,12 @@ const GeneratedOption = "generated"
 var errLostMethods = errors.New("the struct comes from a .x file, and only its generated methods know its encoding; " +
 	"a type defined from it has none, so use an alias or embed it")
 
+// IsLock reports whether the named type only guards other fields, and so loses
+// nothing by being coded as nothing.
+func IsLock(pkgPath, name string) bool {
+	return pkgPath == "sync" && (name == "Mutex" || name == "RWMutex")
+}
+
 // A TagError is a mistake in the tag of a field.
 type TagError struct {
 	Field string
