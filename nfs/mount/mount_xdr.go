@@ -225,7 +225,7 @@ func (v *Mountres3Ok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // The result of MNT.
 type Mountres3 struct {
-	FhsStatus Mountstat3
+	FhsStatus Mountstat3  `xdr:"generated"`
 	Mountinfo Mountres3Ok // for MNT3_OK
 }
 

@@ -590,7 +590,7 @@ func (v *Fattr3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // Attributes after a call, which the server may leave out.
 type PostOpAttr struct {
-	AttributesFollow bool
+	AttributesFollow bool   `xdr:"generated"`
 	Attributes       Fattr3 // for true
 }
 
@@ -775,7 +775,7 @@ func (v *WccAttr) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // Attributes before a call, which the server may leave out.
 type PreOpAttr struct {
-	AttributesFollow bool
+	AttributesFollow bool    `xdr:"generated"`
 	Attributes       WccAttr // for true
 }
 
@@ -938,7 +938,7 @@ func (v *WccData) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // A file handle that the server may leave out.
 type PostOpFh3 struct {
-	HandleFollows bool
+	HandleFollows bool   `xdr:"generated"`
 	Handle        NfsFh3 // for true
 }
 
@@ -1115,7 +1115,7 @@ func (v *TimeHow) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // A new mode, if there is one.
 type SetMode3 struct {
-	SetIt bool
+	SetIt bool   `xdr:"generated"`
 	Mode  uint32 // for true
 }
 
@@ -1219,7 +1219,7 @@ func (v *SetMode3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 //
 // A new owner, if there is one.
 type SetUid3 struct {
-	SetIt bool
+	SetIt bool   `xdr:"generated"`
 	Uid   uint32 // for true
 }
 
@@ -1323,7 +1323,7 @@ func (v *SetUid3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // A new group, if there is one.
 type SetGid3 struct {
-	SetIt bool
+	SetIt bool   `xdr:"generated"`
 	Gid   uint32 // for true
 }
 
@@ -1427,7 +1427,7 @@ func (v *SetGid3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // A new size, if there is one.
 type SetSize3 struct {
-	SetIt bool
+	SetIt bool   `xdr:"generated"`
 	Size  uint64 // for true
 }
 
@@ -1531,7 +1531,7 @@ func (v *SetSize3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 //
 // A new access time, if there is one.
 type SetAtime struct {
-	SetIt TimeHow
+	SetIt TimeHow  `xdr:"generated"`
 	Atime Nfstime3 // for SET_TO_CLIENT_TIME
 }
 
@@ -1643,7 +1643,7 @@ func (v *SetAtime) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 //
 // A new modification time, if there is one.
 type SetMtime struct {
-	SetIt TimeHow
+	SetIt TimeHow  `xdr:"generated"`
 	Mtime Nfstime3 // for SET_TO_CLIENT_TIME
 }
 
@@ -2030,7 +2030,7 @@ func (v *GETATTR3resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // The result of GETATTR.
 type GETATTR3res struct {
-	Status Nfsstat3
+	Status Nfsstat3      `xdr:"generated"`
 	Resok  GETATTR3resok // for NFS3_OK
 }
 
@@ -2145,7 +2145,7 @@ func (v *GETATTR3res) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // Makes a SETATTR depend on the file's ctime.
 type Sattrguard3 struct {
-	Check    bool
+	Check    bool     `xdr:"generated"`
 	ObjCtime Nfstime3 // for true
 }
 
@@ -2428,7 +2428,7 @@ func (v *SETATTR3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal
 //
 // The result of SETATTR.
 type SETATTR3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3        `xdr:"generated"`
 	Resok   SETATTR3resok   // for NFS3_OK
 	Resfail SETATTR3resfail // in the default case
 }
@@ -2727,7 +2727,7 @@ func (v *LOOKUP3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of LOOKUP.
 type LOOKUP3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3       `xdr:"generated"`
 	Resok   LOOKUP3resok   // for NFS3_OK
 	Resfail LOOKUP3resfail // in the default case
 }
@@ -3010,7 +3010,7 @@ func (v *ACCESS3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of ACCESS.
 type ACCESS3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3       `xdr:"generated"`
 	Resok   ACCESS3resok   // for NFS3_OK
 	Resfail ACCESS3resfail // in the default case
 }
@@ -3276,7 +3276,7 @@ func (v *READLINK3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarsha
 //
 // The result of READLINK.
 type READLINK3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3         `xdr:"generated"`
 	Resok   READLINK3resok   // for NFS3_OK
 	Resfail READLINK3resfail // in the default case
 }
@@ -3595,7 +3595,7 @@ func (v *READ3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The result of READ.
 type READ3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3     `xdr:"generated"`
 	Resok   READ3resok   // for NFS3_OK
 	Resfail READ3resfail // in the default case
 }
@@ -4057,7 +4057,7 @@ func (v *WRITE3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // The result of WRITE.
 type WRITE3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3      `xdr:"generated"`
 	Resok   WRITE3resok   // for NFS3_OK
 	Resfail WRITE3resfail // in the default case
 }
@@ -4261,7 +4261,7 @@ func (v *Createmode3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // How to create a file: with attributes, or with a verifier that lets the server spot a repeated call.
 type Createhow3 struct {
-	Mode          Createmode3
+	Mode          Createmode3               `xdr:"generated"`
 	ObjAttributes Sattr3                    // for UNCHECKED, GUARDED
 	Verf          [NFS3_CREATEVERFSIZE]byte // for EXCLUSIVE
 }
@@ -4594,7 +4594,7 @@ func (v *CREATE3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of CREATE.
 type CREATE3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3       `xdr:"generated"`
 	Resok   CREATE3resok   // for NFS3_OK
 	Resfail CREATE3resfail // in the default case
 }
@@ -4921,7 +4921,7 @@ func (v *MKDIR3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // The result of MKDIR.
 type MKDIR3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3      `xdr:"generated"`
 	Resok   MKDIR3resok   // for NFS3_OK
 	Resfail MKDIR3resfail // in the default case
 }
@@ -5303,7 +5303,7 @@ func (v *SYMLINK3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal
 //
 // The result of SYMLINK.
 type SYMLINK3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3        `xdr:"generated"`
 	Resok   SYMLINK3resok   // for NFS3_OK
 	Resfail SYMLINK3resfail // in the default case
 }
@@ -5484,7 +5484,7 @@ func (v *Devicedata3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // The special file that MKNOD makes.
 type Mknoddata3 struct {
-	Type           Ftype3
+	Type           Ftype3      `xdr:"generated"`
 	Device         Devicedata3 // for NF3CHR, NF3BLK
 	PipeAttributes Sattr3      // for NF3SOCK, NF3FIFO
 }
@@ -5823,7 +5823,7 @@ func (v *MKNOD3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // The result of MKNOD.
 type MKNOD3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3      `xdr:"generated"`
 	Resok   MKNOD3resok   // for NFS3_OK
 	Resfail MKNOD3resfail // in the default case
 }
@@ -6095,7 +6095,7 @@ func (v *REMOVE3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of REMOVE.
 type REMOVE3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3       `xdr:"generated"`
 	Resok   REMOVE3resok   // for NFS3_OK
 	Resfail REMOVE3resfail // in the default case
 }
@@ -6373,7 +6373,7 @@ func (v *RMDIR3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // The result of RMDIR.
 type RMDIR3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3      `xdr:"generated"`
 	Resok   RMDIR3resok   // for NFS3_OK
 	Resfail RMDIR3resfail // in the default case
 }
@@ -6733,7 +6733,7 @@ func (v *RENAME3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of RENAME.
 type RENAME3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3       `xdr:"generated"`
 	Resok   RENAME3resok   // for NFS3_OK
 	Resfail RENAME3resfail // in the default case
 }
@@ -7065,7 +7065,7 @@ func (v *LINK3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The result of LINK.
 type LINK3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3     `xdr:"generated"`
 	Resok   LINK3resok   // for NFS3_OK
 	Resfail LINK3resfail // in the default case
 }
@@ -7250,7 +7250,7 @@ func (v *Entry3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // One page of a READDIR listing.
 type Dirlist3 struct {
-	Entries []Entry3
+	Entries []Entry3 `xdr:"generated"`
 	Eof     bool
 }
 
@@ -7554,7 +7554,7 @@ func (v *READDIR3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal
 //
 // The result of READDIR.
 type READDIR3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3        `xdr:"generated"`
 	Resok   READDIR3resok   // for NFS3_OK
 	Resfail READDIR3resfail // in the default case
 }
@@ -7799,7 +7799,7 @@ func (v *Entryplus3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // One page of a READDIRPLUS listing.
 type Dirlistplus3 struct {
-	Entries []Entryplus3
+	Entries []Entryplus3 `xdr:"generated"`
 	Eof     bool
 }
 
@@ -8163,7 +8163,7 @@ func (v *READDIRPLUS3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmar
 //
 // The result of READDIRPLUS.
 type READDIRPLUS3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3            `xdr:"generated"`
 	Resok   READDIRPLUS3resok   // for NFS3_OK
 	Resfail READDIRPLUS3resfail // in the default case
 }
@@ -8482,7 +8482,7 @@ func (v *FSSTAT3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of FSSTAT.
 type FSSTAT3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3       `xdr:"generated"`
 	Resok   FSSTAT3resok   // for NFS3_OK
 	Resfail FSSTAT3resfail // in the default case
 }
@@ -8807,7 +8807,7 @@ func (v *FSINFO3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of FSINFO.
 type FSINFO3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3       `xdr:"generated"`
 	Resok   FSINFO3resok   // for NFS3_OK
 	Resfail FSINFO3resfail // in the default case
 }
@@ -9120,7 +9120,7 @@ func (v *PATHCONF3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarsha
 //
 // The result of PATHCONF.
 type PATHCONF3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3         `xdr:"generated"`
 	Resok   PATHCONF3resok   // for NFS3_OK
 	Resfail PATHCONF3resfail // in the default case
 }
@@ -9409,7 +9409,7 @@ func (v *COMMIT3resfail) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of COMMIT.
 type COMMIT3res struct {
-	Status  Nfsstat3
+	Status  Nfsstat3       `xdr:"generated"`
 	Resok   COMMIT3resok   // for NFS3_OK
 	Resfail COMMIT3resfail // in the default case
 }

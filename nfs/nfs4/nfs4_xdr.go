@@ -1433,7 +1433,7 @@ func (v *TimeHow4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 //
 // The value of the attributes time_access_set and time_modify_set.
 type Settime4 struct {
-	SetIt TimeHow4
+	SetIt TimeHow4 `xdr:"generated"`
 	Time  Nfstime4 // for SET_TO_CLIENT_TIME4
 }
 
@@ -1747,7 +1747,7 @@ func (v *ACCESS4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The result of ACCESS.
 type ACCESS4res struct {
-	Status Nfsstat4
+	Status Nfsstat4     `xdr:"generated"`
 	Resok4 ACCESS4resok // for NFS4_OK
 }
 
@@ -2148,7 +2148,7 @@ func (v *GETFH4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // The result of GETFH, which returns the current handle.
 type GETFH4res struct {
-	Status Nfsstat4
+	Status Nfsstat4    `xdr:"generated"`
 	Resok4 GETFH4resok // for NFS4_OK
 }
 
@@ -2790,7 +2790,7 @@ func (v *GETATTR4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // The result of GETATTR.
 type GETATTR4res struct {
-	Status Nfsstat4
+	Status Nfsstat4      `xdr:"generated"`
 	Resok4 GETATTR4resok // for NFS4_OK
 }
 
@@ -3277,7 +3277,7 @@ func (v *NVERIFY4res) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // What CREATE makes.
 type Createtype4 struct {
-	Type     NfsFtype4
+	Type     NfsFtype4 `xdr:"generated"`
 	Linkdata string    // for NF4LNK
 	Devdata  Specdata4 // for NF4BLK, NF4CHR
 }
@@ -3576,7 +3576,7 @@ func (v *CREATE4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The result of CREATE.
 type CREATE4res struct {
-	Status Nfsstat4
+	Status Nfsstat4     `xdr:"generated"`
 	Resok4 CREATE4resok // for NFS4_OK
 }
 
@@ -3795,7 +3795,7 @@ func (v *LINK4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // The result of LINK.
 type LINK4res struct {
-	Status Nfsstat4
+	Status Nfsstat4   `xdr:"generated"`
 	Resok4 LINK4resok // for NFS4_OK
 }
 
@@ -4032,7 +4032,7 @@ func (v *REMOVE4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The result of REMOVE.
 type REMOVE4res struct {
-	Status Nfsstat4
+	Status Nfsstat4     `xdr:"generated"`
 	Resok4 REMOVE4resok // for NFS4_OK
 }
 
@@ -4292,7 +4292,7 @@ func (v *RENAME4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The result of RENAME.
 type RENAME4res struct {
-	Status Nfsstat4
+	Status Nfsstat4     `xdr:"generated"`
 	Resok4 RENAME4resok // for NFS4_OK
 }
 
@@ -4451,7 +4451,7 @@ func (v *READLINK4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of READLINK, which returns the target of the current symbolic link.
 type READLINK4res struct {
-	Status Nfsstat4
+	Status Nfsstat4       `xdr:"generated"`
 	Resok4 READLINK4resok // for NFS4_OK
 }
 
@@ -4641,7 +4641,7 @@ func (v *Entry4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // A part of a listing.
 type Dirlist4 struct {
-	Entries []Entry4
+	Entries []Entry4 `xdr:"generated"`
 	Eof     bool
 }
 
@@ -4917,7 +4917,7 @@ func (v *READDIR4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // The result of READDIR.
 type READDIR4res struct {
-	Status Nfsstat4
+	Status Nfsstat4      `xdr:"generated"`
 	Resok4 READDIR4resok // for NFS4_OK
 }
 
@@ -5178,7 +5178,7 @@ func (v *RpcsecGssInfo) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // A flavor of authentication that the server takes.
 type Secinfo4 struct {
-	Flavor     uint32
+	Flavor     uint32        `xdr:"generated"`
 	FlavorInfo RpcsecGssInfo // for RPCSEC_GSS
 }
 
@@ -5330,7 +5330,7 @@ func (v *SECINFO4args) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The result of SECINFO.
 type SECINFO4res struct {
-	Status Nfsstat4
+	Status Nfsstat4   `xdr:"generated"`
 	Resok4 []Secinfo4 // for NFS4_OK
 }
 
@@ -5759,7 +5759,7 @@ func (v *Creatverfattr) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // How OPEN makes a file.
 type Createhow4 struct {
-	Mode         Createmode4
+	Mode         Createmode4   `xdr:"generated"`
 	Createattrs  Fattr4        // for UNCHECKED4, GUARDED4
 	Createverf   Verifier4     // for EXCLUSIVE4
 	ChCreateboth Creatverfattr // for EXCLUSIVE4_1
@@ -5996,7 +5996,7 @@ func (v *Opentype4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 //
 // Whether OPEN makes a file, and how.
 type Openflag4 struct {
-	Opentype Opentype4
+	Opentype Opentype4  `xdr:"generated"`
 	How      Createhow4 // for OPEN4_CREATE
 }
 
@@ -6341,7 +6341,7 @@ func (v *OpenClaimDelegateCur4) UnmarshalBinary(b []byte) error { return xdr.Unm
 //
 // The file to open, and on what grounds.
 type OpenClaim4 struct {
-	Claim             OpenClaimType4
+	Claim             OpenClaimType4        `xdr:"generated"`
 	File              string                // for CLAIM_NULL
 	DelegateType      OpenDelegationType4   // for CLAIM_PREVIOUS
 	DelegateCurInfo   OpenClaimDelegateCur4 // for CLAIM_DELEGATE_CUR
@@ -6714,7 +6714,7 @@ func (v *NfsModifiedLimit4) UnmarshalBinary(b []byte) error { return xdr.Unmarsh
 //
 // How much a client may leave unsent when it closes a delegated file.
 type NfsSpaceLimit4 struct {
-	Limitby   LimitBy4
+	Limitby   LimitBy4          `xdr:"generated"`
 	Filesize  uint64            // for NFS_LIMIT_SIZE
 	ModBlocks NfsModifiedLimit4 // for NFS_LIMIT_BLOCKS
 }
@@ -7158,9 +7158,9 @@ func (v *WhyNoDelegation4) UnmarshalBinary(b []byte) error { return xdr.Unmarsha
 //
 // Why there is no delegation, and whether one may follow.
 type OpenNoneDelegation4 struct {
-	OndWhy                   WhyNoDelegation4
-	OndServerWillPushDeleg   bool // for WND4_CONTENTION
-	OndServerWillSignalAvail bool // for WND4_RESOURCE
+	OndWhy                   WhyNoDelegation4 `xdr:"generated"`
+	OndServerWillPushDeleg   bool             // for WND4_CONTENTION
+	OndServerWillSignalAvail bool             // for WND4_RESOURCE
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -7305,7 +7305,7 @@ func (v *OpenNoneDelegation4) UnmarshalBinary(b []byte) error { return xdr.Unmar
 //
 // A delegation, or none.
 type OpenDelegation4 struct {
-	DelegationType OpenDelegationType4
+	DelegationType OpenDelegationType4  `xdr:"generated"`
 	Read           OpenReadDelegation4  // for OPEN_DELEGATE_READ
 	Write          OpenWriteDelegation4 // for OPEN_DELEGATE_WRITE
 	OdWhynone      OpenNoneDelegation4  // for OPEN_DELEGATE_NONE_EXT
@@ -7673,7 +7673,7 @@ func (v *OPEN4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // The result of OPEN.
 type OPEN4res struct {
-	Status Nfsstat4
+	Status Nfsstat4   `xdr:"generated"`
 	Resok4 OPEN4resok // for NFS4_OK
 }
 
@@ -7917,7 +7917,7 @@ func (v *OPENDOWNGRADE4resok) UnmarshalBinary(b []byte) error { return xdr.Unmar
 //
 // The result of OPEN_DOWNGRADE.
 type OPENDOWNGRADE4res struct {
-	Status Nfsstat4
+	Status Nfsstat4            `xdr:"generated"`
 	Resok4 OPENDOWNGRADE4resok // for NFS4_OK
 }
 
@@ -8098,7 +8098,7 @@ func (v *CLOSE4args) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // The result of CLOSE.
 type CLOSE4res struct {
-	Status      Nfsstat4
+	Status      Nfsstat4 `xdr:"generated"`
 	OpenStateid Stateid4 // for NFS4_OK
 }
 
@@ -8345,7 +8345,7 @@ func (v *READ4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // The result of READ.
 type READ4res struct {
-	Status Nfsstat4
+	Status Nfsstat4   `xdr:"generated"`
 	Resok4 READ4resok // for NFS4_OK
 }
 
@@ -8702,7 +8702,7 @@ func (v *WRITE4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // The result of WRITE.
 type WRITE4res struct {
-	Status Nfsstat4
+	Status Nfsstat4    `xdr:"generated"`
 	Resok4 WRITE4resok // for NFS4_OK
 }
 
@@ -8949,7 +8949,7 @@ func (v *COMMIT4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The result of COMMIT.
 type COMMIT4res struct {
-	Status Nfsstat4
+	Status Nfsstat4     `xdr:"generated"`
 	Resok4 COMMIT4resok // for NFS4_OK
 }
 
@@ -9201,7 +9201,7 @@ func (v *TESTSTATEID4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarsh
 //
 // The result of TEST_STATEID.
 type TESTSTATEID4res struct {
-	TsrStatus Nfsstat4
+	TsrStatus Nfsstat4          `xdr:"generated"`
 	TsrResok4 TESTSTATEID4resok // for NFS4_OK
 }
 
@@ -9696,7 +9696,7 @@ func (v *ExistLockOwner4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal
 //
 // Who takes a lock.
 type Locker4 struct {
-	NewLockOwner bool
+	NewLockOwner bool             `xdr:"generated"`
 	OpenOwner    OpenToLockOwner4 // for true
 	LockOwner    ExistLockOwner4  // for false
 }
@@ -10069,7 +10069,7 @@ func (v *LOCK4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // The result of LOCK.
 type LOCK4res struct {
-	Status Nfsstat4
+	Status Nfsstat4    `xdr:"generated"`
 	Resok4 LOCK4resok  // for NFS4_OK
 	Denied LOCK4denied // for NFS4ERR_DENIED
 }
@@ -10291,7 +10291,7 @@ func (v *LOCKT4args) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // The result of LOCKT.
 type LOCKT4res struct {
-	Status Nfsstat4
+	Status Nfsstat4    `xdr:"generated"`
 	Denied LOCK4denied // for NFS4ERR_DENIED
 }
 
@@ -10485,7 +10485,7 @@ func (v *LOCKU4args) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // The result of LOCKU.
 type LOCKU4res struct {
-	Status      Nfsstat4
+	Status      Nfsstat4 `xdr:"generated"`
 	LockStateid Stateid4 // for NFS4_OK
 }
 
@@ -10859,7 +10859,7 @@ func (v *DELEGRETURN4res) UnmarshalBinary(b []byte) error { return xdr.Unmarshal
 //
 // The grounds on which a delegation is wanted.
 type DelegClaim4 struct {
-	DcClaim        OpenClaimType4
+	DcClaim        OpenClaimType4      `xdr:"generated"`
 	DcDelegateType OpenDelegationType4 // for CLAIM_PREVIOUS
 }
 
@@ -11037,7 +11037,7 @@ func (v *WANTDELEGATION4args) UnmarshalBinary(b []byte) error { return xdr.Unmar
 //
 // The result of WANT_DELEGATION.
 type WANTDELEGATION4res struct {
-	WdrStatus Nfsstat4
+	WdrStatus Nfsstat4        `xdr:"generated"`
 	WdrResok4 OpenDelegation4 // for NFS4_OK
 }
 
@@ -11325,7 +11325,7 @@ func (v *Gddrnf4Status) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // A directory's delegation, or a refusal that lets the COMPOUND go on.
 type GETDIRDELEGATION4resNonFatal struct {
-	GddrnfStatus               Gddrnf4Status
+	GddrnfStatus               Gddrnf4Status          `xdr:"generated"`
 	GddrnfResok4               GETDIRDELEGATION4resok // for GDD4_OK
 	GddrnfWillSignalDelegAvail bool                   // for GDD4_UNAVAIL
 }
@@ -11593,7 +11593,7 @@ func (v *GETDIRDELEGATION4args) UnmarshalBinary(b []byte) error { return xdr.Unm
 //
 // The result of GET_DIR_DELEGATION.
 type GETDIRDELEGATION4res struct {
-	GddrStatus       Nfsstat4
+	GddrStatus       Nfsstat4                     `xdr:"generated"`
 	GddrResNonFatal4 GETDIRDELEGATION4resNonFatal // for NFS4_OK
 }
 
@@ -12043,7 +12043,7 @@ func (v *SETCLIENTID4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarsh
 //
 // The result of SETCLIENTID.
 type SETCLIENTID4res struct {
-	Status      Nfsstat4
+	Status      Nfsstat4          `xdr:"generated"`
 	Resok4      SETCLIENTID4resok // for NFS4_OK
 	ClientUsing Clientaddr4       // for NFS4ERR_CLID_INUSE
 }
@@ -12445,7 +12445,7 @@ func (v *OPENCONFIRM4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarsh
 //
 // The result of OPEN_CONFIRM.
 type OPENCONFIRM4res struct {
-	Status Nfsstat4
+	Status Nfsstat4          `xdr:"generated"`
 	Resok4 OPENCONFIRM4resok // for NFS4_OK
 }
 
@@ -13478,7 +13478,7 @@ func (v *SsvProtInfo4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The guard that a client asks for.
 type StateProtect4A struct {
-	SpaHow      StateProtectHow4
+	SpaHow      StateProtectHow4 `xdr:"generated"`
 	SpaMachOps  StateProtectOps4 // for SP4_MACH_CRED
 	SpaSsvParms SsvSpParms4      // for SP4_SSV
 }
@@ -13607,7 +13607,7 @@ func (v *StateProtect4A) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The guard that the server grants.
 type StateProtect4R struct {
-	SprHow     StateProtectHow4
+	SprHow     StateProtectHow4 `xdr:"generated"`
 	SprMachOps StateProtectOps4 // for SP4_MACH_CRED
 	SprSsvInfo SsvProtInfo4     // for SP4_SSV
 }
@@ -14048,7 +14048,7 @@ func (v *EXCHANGEID4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarsha
 //
 // The result of EXCHANGE_ID.
 type EXCHANGEID4res struct {
-	EirStatus Nfsstat4
+	EirStatus Nfsstat4         `xdr:"generated"`
 	EirResok4 EXCHANGEID4resok // for NFS4_OK
 }
 
@@ -14248,7 +14248,7 @@ func (v *SETSSV4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b,
 //
 // The result of SET_SSV.
 type SETSSV4res struct {
-	SsrStatus Nfsstat4
+	SsrStatus Nfsstat4     `xdr:"generated"`
 	SsrResok4 SETSSV4resok // for NFS4_OK
 }
 
@@ -14633,7 +14633,7 @@ func (v *GssCbHandles4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // A credential that callbacks may carry.
 type CallbackSecParms4 struct {
-	CbSecflavor    uint32
+	CbSecflavor    uint32        `xdr:"generated"`
 	CbspSysCred    AuthsysParms  // for AUTH_SYS
 	CbspGssHandles GssCbHandles4 // for RPCSEC_GSS
 }
@@ -15086,7 +15086,7 @@ func (v *CREATESESSION4resok) UnmarshalBinary(b []byte) error { return xdr.Unmar
 //
 // The result of CREATE_SESSION.
 type CREATESESSION4res struct {
-	CsrStatus Nfsstat4
+	CsrStatus Nfsstat4            `xdr:"generated"`
 	CsrResok4 CREATESESSION4resok // for NFS4_OK
 }
 
@@ -15755,7 +15755,7 @@ func (v *BINDCONNTOSESSION4resok) UnmarshalBinary(b []byte) error { return xdr.U
 //
 // The result of BIND_CONN_TO_SESSION.
 type BINDCONNTOSESSION4res struct {
-	BctsrStatus Nfsstat4
+	BctsrStatus Nfsstat4                `xdr:"generated"`
 	BctsrResok4 BINDCONNTOSESSION4resok // for NFS4_OK
 }
 
@@ -16057,7 +16057,7 @@ func (v *SEQUENCE4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 //
 // The result of SEQUENCE.
 type SEQUENCE4res struct {
-	SrStatus Nfsstat4
+	SrStatus Nfsstat4       `xdr:"generated"`
 	SrResok4 SEQUENCE4resok // for NFS4_OK
 }
 
@@ -17219,7 +17219,7 @@ func (v *GETDEVICEINFO4resok) UnmarshalBinary(b []byte) error { return xdr.Unmar
 //
 // The result of GETDEVICEINFO.
 type GETDEVICEINFO4res struct {
-	GdirStatus   Nfsstat4
+	GdirStatus   Nfsstat4            `xdr:"generated"`
 	GdirResok4   GETDEVICEINFO4resok // for NFS4_OK
 	GdirMincount uint32              // for NFS4ERR_TOOSMALL
 }
@@ -17556,7 +17556,7 @@ func (v *GETDEVICELIST4resok) UnmarshalBinary(b []byte) error { return xdr.Unmar
 //
 // The result of GETDEVICELIST.
 type GETDEVICELIST4res struct {
-	GdlrStatus Nfsstat4
+	GdlrStatus Nfsstat4            `xdr:"generated"`
 	GdlrResok4 GETDEVICELIST4resok // for NFS4_OK
 }
 
@@ -17889,7 +17889,7 @@ func (v *LAYOUTGET4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal
 //
 // The result of LAYOUTGET.
 type LAYOUTGET4res struct {
-	LogrStatus                Nfsstat4
+	LogrStatus                Nfsstat4        `xdr:"generated"`
 	LogrResok4                LAYOUTGET4resok // for NFS4_OK
 	LogrWillSignalLayoutAvail bool            // for NFS4ERR_LAYOUTTRYLATER
 }
@@ -18025,7 +18025,7 @@ func (v *LAYOUTGET4res) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // A time, if it has changed.
 type Newtime4 struct {
-	NtTimechanged bool
+	NtTimechanged bool     `xdr:"generated"`
 	NtTime        Nfstime4 // for true
 }
 
@@ -18131,7 +18131,7 @@ func (v *Newtime4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 //
 // The last offset written, if there is one.
 type Newoffset4 struct {
-	NoNewoffset bool
+	NoNewoffset bool   `xdr:"generated"`
 	NoOffset    uint64 // for true
 }
 
@@ -18235,7 +18235,7 @@ func (v *Newoffset4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // A size, if it has changed.
 type Newsize4 struct {
-	NsSizechanged bool
+	NsSizechanged bool   `xdr:"generated"`
 	NsSize        uint64 // for true
 }
 
@@ -18509,7 +18509,7 @@ func (v *LAYOUTCOMMIT4resok) UnmarshalBinary(b []byte) error { return xdr.Unmars
 //
 // The result of LAYOUTCOMMIT.
 type LAYOUTCOMMIT4res struct {
-	LocrStatus Nfsstat4
+	LocrStatus Nfsstat4           `xdr:"generated"`
 	LocrResok4 LAYOUTCOMMIT4resok // for NFS4_OK
 }
 
@@ -18778,7 +18778,7 @@ func (v *LayoutreturnFile4) UnmarshalBinary(b []byte) error { return xdr.Unmarsh
 //
 // The layouts that are handed back.
 type Layoutreturn4 struct {
-	LrReturntype LayoutreturnType4
+	LrReturntype LayoutreturnType4 `xdr:"generated"`
 	LrLayout     LayoutreturnFile4 // for LAYOUTRETURN4_FILE
 }
 
@@ -18880,7 +18880,7 @@ func (v *Layoutreturn4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 //
 // The stateid of the layouts that are left, if any are.
 type LayoutreturnStateid struct {
-	LrsPresent bool
+	LrsPresent bool     `xdr:"generated"`
 	LrsStateid Stateid4 // for true
 }
 
@@ -19061,7 +19061,7 @@ func (v *LAYOUTRETURN4args) UnmarshalBinary(b []byte) error { return xdr.Unmarsh
 //
 // The result of LAYOUTRETURN.
 type LAYOUTRETURN4res struct {
-	LorrStatus  Nfsstat4
+	LorrStatus  Nfsstat4            `xdr:"generated"`
 	LorrStateid LayoutreturnStateid // for NFS4_OK
 }
 
@@ -19487,8 +19487,8 @@ func (v *NfsOpnum4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 //
 // One operation with its arguments.
 type NfsArgop4 struct {
-	Argop NfsOpnum4
-	Arm   any // a pointer to the value, or nil for a void arm
+	Argop NfsOpnum4 `xdr:"generated"`
+	Arm   any       // a pointer to the value, or nil for a void arm
 }
 
 // NewNfsArgop4Opaccess returns a union that holds arm, for OP_ACCESS.
@@ -21905,8 +21905,8 @@ func (v *NfsArgop4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 //
 // The result of one operation.
 type NfsResop4 struct {
-	Resop NfsOpnum4
-	Arm   any // a pointer to the value, or nil for a void arm
+	Resop NfsOpnum4 `xdr:"generated"`
+	Arm   any       // a pointer to the value, or nil for a void arm
 }
 
 // NewNfsResop4Opaccess returns a union that holds arm, for OP_ACCESS.
@@ -24975,7 +24975,7 @@ func (v *CBGETATTR4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarshal
 //
 // The result of CB_GETATTR.
 type CBGETATTR4res struct {
-	Status Nfsstat4
+	Status Nfsstat4        `xdr:"generated"`
 	Resok4 CBGETATTR4resok // for NFS4_OK
 }
 
@@ -25384,7 +25384,7 @@ func (v *LayoutrecallFile4) UnmarshalBinary(b []byte) error { return xdr.Unmarsh
 //
 // The layouts that are recalled.
 type Layoutrecall4 struct {
-	LorRecalltype LayoutrecallType4
+	LorRecalltype LayoutrecallType4 `xdr:"generated"`
 	LorLayout     LayoutrecallFile4 // for LAYOUTRECALL4_FILE
 	LorFsid       Fsid4             // for LAYOUTRECALL4_FSID
 }
@@ -26742,7 +26742,7 @@ func (v *CBSEQUENCE4resok) UnmarshalBinary(b []byte) error { return xdr.Unmarsha
 //
 // The result of CB_SEQUENCE.
 type CBSEQUENCE4res struct {
-	CsrStatus Nfsstat4
+	CsrStatus Nfsstat4         `xdr:"generated"`
 	CsrResok4 CBSEQUENCE4resok // for NFS4_OK
 }
 
@@ -27478,8 +27478,8 @@ func (v *NfsCbOpnum4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // One callback with its arguments.
 type NfsCbArgop4 struct {
-	Argop NfsCbOpnum4
-	Arm   any // a pointer to the value, or nil for a void arm
+	Argop NfsCbOpnum4 `xdr:"generated"`
+	Arm   any         // a pointer to the value, or nil for a void arm
 }
 
 // NewNfsCbArgop4Opcbgetattr returns a union that holds arm, for OP_CB_GETATTR.
@@ -28151,8 +28151,8 @@ func (v *NfsCbArgop4) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // The result of one callback.
 type NfsCbResop4 struct {
-	Resop NfsCbOpnum4
-	Arm   any // a pointer to the value, or nil for a void arm
+	Resop NfsCbOpnum4 `xdr:"generated"`
+	Arm   any         // a pointer to the value, or nil for a void arm
 }
 
 // NewNfsCbResop4Opcbgetattr returns a union that holds arm, for OP_CB_GETATTR.

@@ -846,7 +846,7 @@ func (v *EntryReply) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // One item of the reply to YPPROC_ALL.
 type AllItem struct {
-	More  bool
+	More  bool       `xdr:"generated"`
 	Entry EntryReply // for true
 }
 
@@ -1023,7 +1023,7 @@ func (v *EntryList) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 // The whole reply to YPPROC_ALL. A large map exceeds the size of a record: read
 // it with Proc.Stream, one AllItem at a time.
 type AllReply struct {
-	Entries []EntryList
+	Entries []EntryList `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -1376,7 +1376,7 @@ func (v *MapList) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // The maps of a domain.
 type MapListReply struct {
 	Stat Stat
-	Maps []MapList
+	Maps []MapList `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -2039,7 +2039,7 @@ func (v *Binding2) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 //
 // The answer of version 2 of the binder.
 type Bind2Reply struct {
-	Stat    BindStat
+	Stat    BindStat  `xdr:"generated"`
 	Binding Binding2  // for YPBIND_SUCC_VAL
 	Reason  BindError // for YPBIND_FAIL_VAL
 }
@@ -2512,7 +2512,7 @@ func (v *NetBuf) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // A server on any transport. A binding file of version 3 holds one.
 type Binding3 struct {
-	Transport *NetConfig
+	Transport *NetConfig `xdr:"generated"`
 	Addr      *NetBuf
 	Server    string
 	HighVers  uint32
@@ -2661,7 +2661,7 @@ func (v *Binding3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 //
 // The answer of version 3 of the binder.
 type Bind3Reply struct {
-	Stat    BindStat
+	Stat    BindStat  `xdr:"generated"`
 	Binding *Binding3 // for YPBIND_SUCC_VAL
 	Reason  BindError // for YPBIND_FAIL_VAL
 }
@@ -2815,8 +2815,8 @@ func (v *Bind3Reply) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // Tells version 3 of the binder which server to use.
 type SetDomain3Request struct {
-	Domain  string // at most 1024 bytes
-	Binding *Binding3
+	Domain  string    // at most 1024 bytes
+	Binding *Binding3 `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.

@@ -1284,7 +1284,7 @@ type Stat struct {
 	Info      [RPCBSTAT_HIGHPROC]int32 // calls, by procedure number
 	Setinfo   int32                    // successful SETs
 	Unsetinfo int32                    // successful UNSETs
-	Addrinfo  []AddrStat
+	Addrinfo  []AddrStat               `xdr:"generated"`
 	Rmtinfo   []RmtcallStat
 }
 

@@ -3064,7 +3064,9 @@ func (v *ByteArrays) MarshalBinary() ([]byte, error) { return xdr.Marshal(v) }
 func (v *ByteArrays) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // MaybeInt is the XDR type maybe_int.
-type MaybeInt struct{ Value *int32 }
+type MaybeInt struct {
+	Value *int32 `xdr:"generated"`
+}
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *MaybeInt) XDRSize() int {
@@ -3110,7 +3112,9 @@ func (v *MaybeInt) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 type AlsoMaybeInt = MaybeInt
 
 // MaybePair is the XDR type maybe_pair.
-type MaybePair struct{ Value *Pair }
+type MaybePair struct {
+	Value *Pair `xdr:"generated"`
+}
 
 // XDRSize returns the length of the XDR encoding of v.
 func (v *MaybePair) XDRSize() int {
@@ -3214,7 +3218,7 @@ func (v *MaybeInts) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 
 // Optionals is the XDR struct optionals.
 type Optionals struct {
-	I       *int32
+	I       *int32 `xdr:"generated"`
 	D       *float64
 	B       *bool
 	C       *Color
@@ -3493,7 +3497,7 @@ func (v *Optionals) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 
 // ByEnum is the XDR union by_enum. Tint selects the field that counts.
 type ByEnum struct {
-	Tint   Color
+	Tint   Color  `xdr:"generated"`
 	Number int32  // for RED
 	Name   string // for GREEN; at most 3 bytes
 }
@@ -3565,7 +3569,7 @@ func (v *ByEnum) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // ByBool is the XDR union by_bool. Present selects the field that counts.
 type ByBool struct {
-	Present bool
+	Present bool       `xdr:"generated"`
 	Value   Attributes // for true
 }
 
@@ -3615,8 +3619,8 @@ func (v *ByBool) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // OnlyTrue is the XDR union only_true. Present selects the field that counts.
 type OnlyTrue struct {
-	Present OneBool
-	Value   int64 // for true
+	Present OneBool `xdr:"generated"`
+	Value   int64   // for true
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -3665,13 +3669,13 @@ func (v *OnlyTrue) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 
 // ByInt is the XDR union by_int. Which selects the field that counts.
 type ByInt struct {
-	Which    ThirdInt
-	Stacked  Pair    // for -1, 0, 7
-	Raw      [5]byte // for 1
-	Numbers  []int64 // for 2
-	Optional *int32  // for 3
-	Inner    ByEnum  // for 4
-	Other    Text    // in the default case
+	Which    ThirdInt `xdr:"generated"`
+	Stacked  Pair     // for -1, 0, 7
+	Raw      [5]byte  // for 1
+	Numbers  []int64  // for 2
+	Optional *int32   // for 3
+	Inner    ByEnum   // for 4
+	Other    Text     // in the default case
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -3809,7 +3813,7 @@ func (v *ByInt) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // ByUnsigned is the XDR union by_unsigned. Which selects the field that counts.
 type ByUnsigned struct {
-	Which  uint32
+	Which  uint32  `xdr:"generated"`
 	Top    float64 // for 4294967295
 	Middle float32 // for 2147483648
 }
@@ -3873,9 +3877,9 @@ func (v *ByUnsigned) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 
 // ByExtreme is the XDR union by_extreme. Edge selects the field that counts.
 type ByExtreme struct {
-	Edge Extreme
-	Low  bool  // for LOWEST
-	High Color // for HIGHEST
+	Edge Extreme `xdr:"generated"`
+	Low  bool    // for LOWEST
+	High Color   // for HIGHEST
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -3943,7 +3947,7 @@ func (v *ByExtreme) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 //
 // Every arm has one size, which does not make the union infallible.
 type SameSize struct {
-	Tint Shade
+	Tint Shade   `xdr:"generated"`
 	I    int32   // for RED
 	F    float32 // for GREEN
 }
@@ -4009,7 +4013,7 @@ func (v *SameSize) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 
 // AllVoid is the XDR union all_void. Which selects the field that counts.
 type AllVoid struct {
-	Which int32
+	Which int32 `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -4054,7 +4058,7 @@ func (v *AllVoid) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // The most arms that stay flat.
 type EightArms struct {
-	Which int32
+	Which int32  `xdr:"generated"`
 	A     int32  // for 1
 	B     int64  // for 2
 	C     Text   // for 3
@@ -4257,8 +4261,8 @@ func (v *Entry) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // ManyArms is the XDR union many_arms. Make one with a NewManyArms
 // function, and read it with the method for the arm that Which selects.
 type ManyArms struct {
-	Which int32
-	Arm   any // a pointer to the value, or nil for a void arm
+	Which int32 `xdr:"generated"`
+	Arm   any   // a pointer to the value, or nil for a void arm
 }
 
 // NewManyArmsNumber returns a union that holds arm, for 1.
@@ -4856,7 +4860,7 @@ type UnionArrays struct {
 	Flat     []ByEnum
 	Two      [2]SameSize
 	Slots    []ManyArms
-	Optional *ByInt
+	Optional *ByInt `xdr:"generated"`
 	After    int32
 }
 
@@ -4960,7 +4964,7 @@ func (v *UnionArrays) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 
 // Directory is the XDR struct directory.
 type Directory struct {
-	Entries []Entry
+	Entries []Entry `xdr:"generated"`
 	Eof     bool
 }
 
@@ -5268,7 +5272,7 @@ func (v *HopChain) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 type Route struct {
 	First        HopChain
 	Alternatives []HopChain // at most 3 elements
-	Detour       []Hop
+	Detour       []Hop      `xdr:"generated"`
 	After        int32
 }
 
@@ -5502,7 +5506,7 @@ func (v *Tallies) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 type ListHolder struct {
 	Two      [2]IntList
 	Many     []IntList
-	Optional *IntList
+	Optional *IntList `xdr:"generated"`
 	Nested   Groups
 }
 
@@ -5591,7 +5595,7 @@ func (v *ListHolder) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 //
 // These are not lists: the link is not last, or not alone.
 type LinkFirst struct {
-	Next  *LinkFirst
+	Next  *LinkFirst `xdr:"generated"`
 	Value int32
 }
 
@@ -5662,7 +5666,7 @@ func (v *LinkFirst) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 
 // Tree is the XDR struct tree.
 type Tree struct {
-	Left  *Tree
+	Left  *Tree `xdr:"generated"`
 	Value int32
 	Right *Tree
 }
@@ -5751,7 +5755,7 @@ func (v *Tree) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // TreePair is the XDR struct tree_pair.
 type TreePair struct {
-	First  *Tree
+	First  *Tree `xdr:"generated"`
 	Second Tree
 }
 
@@ -5943,7 +5947,7 @@ func (v *Bush) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // Ping is the XDR struct ping.
 type Ping struct {
 	N     int32
-	Reply *Pong
+	Reply *Pong `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -6014,7 +6018,7 @@ func (v *Ping) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // Pong is the XDR struct pong.
 type Pong struct {
 	S     Text
-	Reply *Ping
+	Reply *Ping `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -6088,7 +6092,7 @@ func (v *Pong) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // A list whose nodes hold lists of their own kind.
 type Folder struct {
-	Body *FolderBody
+	Body *FolderBody `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -6155,7 +6159,7 @@ func (v *Folder) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // FolderBody is the XDR struct folder_body.
 type FolderBody struct {
 	Name     Text
-	Children []Folder
+	Children []Folder `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -6297,7 +6301,7 @@ func (v *OperandList) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 
 // Expression is the XDR union expression. Op selects the field that counts.
 type Expression struct {
-	Op       int32
+	Op       int32       `xdr:"generated"`
 	Literal  int64       // for 0
 	Negated  *Expression // for 1
 	Operands OperandList // for 2
@@ -6816,7 +6820,7 @@ type Quadruples struct {
 	Q        [16]byte
 	Two      [2][16]byte
 	Many     [][16]byte
-	Optional *[16]byte
+	Optional *[16]byte `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -7003,7 +7007,7 @@ type AroundHollow struct {
 	One      Hollow
 	Three    [3]Hollow
 	Few      []Hollow // at most 3 elements
-	Optional *Hollow
+	Optional *Hollow  `xdr:"generated"`
 	After    int32
 }
 
@@ -7210,7 +7214,7 @@ func (v *AnonymousState) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(
 
 // AnonymousChoice is the XDR union anonymous_choice. Side selects the field that counts.
 type AnonymousChoice struct {
-	Side AnonymousChoiceSide
+	Side AnonymousChoiceSide `xdr:"generated"`
 	Left AnonymousChoiceLeft // for LEFT
 }
 
@@ -7388,7 +7392,7 @@ func (v *AnonymousMany) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b
 
 // OnlyDefault is the XDR union only_default. Which selects the field that counts.
 type OnlyDefault struct {
-	Which int32
+	Which int32 `xdr:"generated"`
 	Value int32 // in the default case
 }
 
@@ -7440,8 +7444,8 @@ func (v *OnlyDefault) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 //
 // Unions that contain themselves by value.
 type Peano struct {
-	More bool
-	Arm  any // a pointer to the value, or nil for a void arm
+	More bool `xdr:"generated"`
+	Arm  any  // a pointer to the value, or nil for a void arm
 }
 
 // NewPeanoPredecessor returns a union that holds arm, for true.
@@ -7533,8 +7537,8 @@ func (v *Peano) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 // ConsList is the XDR union cons_list. Make one with a NewConsList
 // function, and read it with the method for the arm that Kind selects.
 type ConsList struct {
-	Kind int32
-	Arm  any // a pointer to the value, or nil for a void arm
+	Kind int32 `xdr:"generated"`
+	Arm  any   // a pointer to the value, or nil for a void arm
 }
 
 // NewConsListCell returns a union that holds arm, for 1.
@@ -7805,7 +7809,7 @@ func (v *Thicket) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 //
 // Four bytes on the wire can ask for a thousand in memory.
 type Lopsided struct {
-	Big  bool
+	Big  bool       `xdr:"generated"`
 	Page [1024]byte // for true
 }
 
@@ -8259,8 +8263,8 @@ func (v *LonelyChain) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, 
 
 // OneName is the XDR union one_name. Value selects the field that counts.
 type OneName struct {
-	Value   int32
-	Value_2 Text // for 1
+	Value   int32 `xdr:"generated"`
+	Value_2 Text  // for 1
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -8370,7 +8374,7 @@ func (v *Upload) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // Download is the XDR union download. Status selects the field that counts.
 type Download struct {
-	Status Color
+	Status Color  `xdr:"generated"`
 	File   Upload // for RED
 	Other  Blob   // for GREEN
 }
@@ -8516,7 +8520,7 @@ func (UnimplementedBulkV1Server) BulkRead(ctx context.Context, arg1 HopChain, ar
 // BulkReadArgs holds what BULK_READ takes.
 type BulkReadArgs struct {
 	Arg1 HopChain
-	Arg2 *int32
+	Arg2 *int32 `xdr:"generated"`
 	Arg3 BULKREADArg
 }
 

@@ -197,7 +197,7 @@ func (v *Attr) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // Listing is the XDR union Listing. Status selects the field that counts.
 type Listing struct {
-	Status  int32
+	Status  int32            `xdr:"generated"`
 	Entries []ListingEntries // for 0
 }
 
@@ -364,7 +364,7 @@ func (v *Listing) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // MaybeAttr is the XDR union MaybeAttr. Known selects the field that counts.
 type MaybeAttr struct {
-	Known bool
+	Known bool `xdr:"generated"`
 	Attr  Attr // for true
 }
 
