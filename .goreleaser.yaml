@@ -24,7 +24,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs/**/*]
+    files: [LICENSE, README.md, CHANGELOG*, docs]
 
 changelog:
   disable: true
