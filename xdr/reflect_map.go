@@ -3,11 +3,8 @@ package xdr
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"fmt"
-	"math"
 	"reflect"
-	"slices"
 )
 
 // appendMap appends the entries in the order of their keys. Keys other than
@@ -17,12 +14,8 @@ func (c *codec) appendMap(b []byte, v reflect.Value, depth int) (_ []byte, err e
 	if b, err = AppendCount(b, n, c.bound); err != nil || n == 0 {
 		return b, err
 	}
-	type entry struct {
-		rank  uint64
-		index int
-	}
 	keys, elems := reflect.MakeSlice(reflect.SliceOf(c.key.typ), n, n), reflect.MakeSlice(reflect.SliceOf(c.elem.typ), n, n)
-	order, starts := make([]entry, n), make([]int, n+1)
+	order, starts := make([]ranked, n), make([]int, n+1)
 	base := len(b) // the keys are encoded here at first, and then moved aside
 	for i, it := 0, v.MapRange(); it.Next(); i++ {
 		key := keys.Index(i)
@@ -31,19 +24,16 @@ func (c *codec) appendMap(b []byte, v reflect.Value, depth int) (_ []byte, err e
 		if b, err = c.key.append(b, key, depth); err != nil {
 			return b, atKey(err, key)
 		}
-		order[i], starts[i+1] = entry{rank(key), i}, len(b)-base
+		order[i], starts[i+1] = ranked{rank(key), i}, len(b)-base
 	}
 	encoded := bytes.Clone(b[base:])
-	encodedKey := func(e entry) []byte { return encoded[starts[e.index]:starts[e.index+1]] }
-	slices.SortFunc(order, func(x, y entry) int {
-		switch {
-		case x.rank != y.rank:
-			return cmp.Compare(x.rank, y.rank)
-		case c.key.op == opString: // past the length, and with it to break a tie
-			x, y := encodedKey(x), encodedKey(y)
+	encodedKey := func(e ranked) []byte { return encoded[starts[e.index]:starts[e.index+1]] }
+	order = sortRanked(order, func(a, b ranked) int {
+		x, y := encodedKey(a), encodedKey(b)
+		if c.key.op == opString { // past the length, and with it to break a tie
 			return cmp.Or(bytes.Compare(x[4:], y[4:]), bytes.Compare(x[:4], y[:4]))
 		}
-		return bytes.Compare(encodedKey(x), encodedKey(y))
+		return bytes.Compare(x, y)
 	})
 	b = b[:base]
 	for _, e := range order {
@@ -52,26 +42,6 @@ func (c *codec) appendMap(b []byte, v reflect.Value, depth int) (_ []byte, err e
 		}
 	}
 	return b, nil
-}
-
-// rank returns a number that sorts as key does, as far as one can.
-func rank(key reflect.Value) uint64 {
-	const sign = 1 << 63
-	switch {
-	case key.Kind() == reflect.String:
-		var prefix [8]byte
-		copy(prefix[:], key.String())
-		return binary.BigEndian.Uint64(prefix[:])
-	case key.CanUint():
-		return key.Uint()
-	case key.CanInt():
-		return uint64(key.Int()) ^ sign
-	case key.CanFloat() && math.Signbit(key.Float()):
-		return ^math.Float64bits(key.Float())
-	case key.CanFloat():
-		return math.Float64bits(key.Float()) ^ sign
-	}
-	return 0
 }
 
 // consumeMap empties map v and fills it. Of two entries with one key, the later

@@ -80,6 +80,9 @@ func (p Page) section(rows []*result.Row) ([]byte, error) {
 	lost := where(rows, func(r *result.Row) bool { return headline(r) < 1 })
 	fmt.Fprintf(&w, "\n%d of %d targets are met, and a peer is faster in %d of %d rows. Both kinds of shortfall are in bold.\n",
 		total-len(missed), total, len(lost), len(rows))
+	if n := len(slices.DeleteFunc(missed, func(m miss) bool { return !m.PastFloor })); n > 0 {
+		fmt.Fprintf(&w, "The floor misses %d of those targets too, which are marked †.\n", n)
+	}
 	if !isTrip(rows[0]) {
 		table(&w, "Nanoseconds a message:", rows, func(c *result.Cell) string { return result.Number(c.Value(result.Time)) })
 		return w.Bytes(), err
@@ -133,6 +136,9 @@ func table(w *bytes.Buffer, caption string, rows []*result.Row, figure func(*res
 			text := v.Got + " (" + v.Want + ")"
 			if v.Impl != impls[0] {
 				text = v.Impl + " " + text
+			}
+			if v.PastFloor {
+				text += " †"
 			}
 			targets = append(targets, boldIf(!v.Met, text))
 		}

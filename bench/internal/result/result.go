@@ -160,12 +160,15 @@ type Verdict struct {
 	Impl      string
 	Got, Want string
 	Met       bool
+	PastFloor bool // only copying the row's message would miss it too
 }
 
 func (v Verdict) String() string {
 	word := "MISSED"
 	if v.Met {
 		word = "met"
+	} else if v.PastFloor {
+		word = "MISSED, as by the floor"
 	}
 	return fmt.Sprintf("%s (%s: %s)", v.Got, v.Want, word)
 }
@@ -196,6 +199,9 @@ func (r *Row) Verdicts() (verdicts []Verdict) {
 		case t.Faster > 0:
 			v.Got = fmt.Sprintf("%s%sx %s", prefix, Number(theirs/ours), other.Impl)
 			v.Want, v.Met = fmt.Sprintf("≥ %gx", t.Faster), theirs/ours >= t.Faster
+			v.PastFloor = !v.Met && r.Size > 0 && slices.ContainsFunc(r.Cells, func(c *Cell) bool {
+				return c.Role == Floor && theirs/c.Value(metric) < t.Faster
+			})
 		default:
 			v.Got = fmt.Sprintf("%s%s of %s", prefix, Number(ours/theirs), other.Impl)
 			v.Want, v.Met = fmt.Sprintf("≤ %g", t.Within), ours/theirs <= t.Within
