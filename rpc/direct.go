@@ -1,19 +1,23 @@
 package rpc
 
 import (
+	"encoding/binary"
 	"io"
 	"reflect"
+	"sync"
 
 	"github.com/oncrpc/oncrpc/internal/header"
 	"github.com/oncrpc/oncrpc/xdr"
 )
 
-// A large message is normally gathered in a buffer and then decoded. If it ends
-// in an opaque payload for which there is room, it is decoded while it arrives
-// instead, and the kernel copies the payload straight to its destination.
+// A large message is normally gathered in a buffer and then decoded. If most of it
+// is an opaque payload, it is decoded while it arrives instead, and the kernel
+// copies the payload straight to its destination. That is either room that the
+// value has, or one allocation of the right size.
 const (
-	minDirect      = 32 << 10 // bytes still to come
-	maxDirectDepth = 8        // how deep in a value the room is looked for
+	minDirect       = 32 << 10 // bytes still to come
+	maxDirectDepth  = 8        // how deep in a value the room is looked for
+	maxPayloadStart = 2 << 10  // how far into a message the payload is
 )
 
 // endsInOpaque is the mark that rpcgen gives such a type. Others are never read
@@ -33,13 +37,13 @@ func (c *conn) directHead() []byte {
 		return nil
 	}
 	head, missing := c.stream.records.Head()
-	if missing >= minDirect && (c.replyHasRoom(head, missing) || c.callHasRoom(head, missing)) {
+	if missing >= minDirect && (c.isDirectReply(head, missing) || c.isDirectCall(head, missing)) {
 		return head
 	}
 	return nil
 }
 
-func (c *conn) replyHasRoom(head []byte, missing int) bool {
+func (c *conn) isDirectReply(head []byte, missing int) bool {
 	var r header.Reply
 	if !c.callersRead || r.Parse(head) != nil || !r.OK() {
 		return false
@@ -47,14 +51,31 @@ func (c *conn) replyHasRoom(head []byte, missing int) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	x := c.calls.pending[r.XID]
-	return x != nil && len(x.seals) == 0 && hasRoom(x.result, missing)
+	return x != nil && len(x.seals) == 0 && (hasRoom(x.result, missing) || isMarked(x.result) && c.stream.endsInPayload())
+}
+
+func isMarked(v any) bool {
+	_, ok := v.(endsInOpaque)
+	return ok
+}
+
+// endsInPayload reports whether the size of the incomplete record is believed, and
+// an early word in it is the length of all that follows.
+func (w *streamWire) endsInPayload() bool {
+	head, _ := w.records.Head()
+	size := w.records.Believed()
+	for at := 4; at <= min(len(head), maxPayloadStart, size); at += 4 {
+		if n := binary.BigEndian.Uint32(head[at-4:]); (int64(n)+3)&^3 == int64(size-at) {
+			return true
+		}
+	}
+	return false
 }
 
 // hasRoom reports whether v ends in an opaque, and has a byte slice that can hold
 // most of size bytes.
 func hasRoom(v any, size int) bool {
-	_, ok := v.(endsInOpaque)
-	return ok && findRoom(reflect.ValueOf(v), size, maxDirectDepth)
+	return isMarked(v) && findRoom(reflect.ValueOf(v), size, maxDirectDepth)
 }
 
 func findRoom(v reflect.Value, size, depth int) bool {
@@ -81,7 +102,7 @@ func (c *conn) readReply(x *exchange, head []byte) error {
 	c.mu.Unlock()
 
 	var r header.Reply
-	_ = r.Parse(head) // replyHasRoom has checked it
+	_ = r.Parse(head) // isDirectReply has checked it
 	err, failure := c.stream.decodeRest(x.codec, head[:len(head)-len(r.Body)], x.result)
 	x.replySize, _ = c.stream.records.Size()
 
@@ -101,18 +122,20 @@ func (c *conn) readReply(x *exchange, head []byte) error {
 	return c.err
 }
 
-// callHasRoom reports whether a call will be decoded into used arguments that fit
-// it. New ones gain nothing, as they are cleared first. Authenticators and the
+// isDirectCall reports whether a call can be read directly. Authenticators and the
 // reply cache need the whole call.
-func (c *conn) callHasRoom(head []byte, missing int) bool {
+func (c *conn) isDirectCall(head []byte, missing int) bool {
 	var call header.Call
 	s := c.server
-	if _, final := c.stream.records.Size(); !final || !s.ReuseArgs || !c.stream.accepted || c.usesCache() || call.Parse(head) != nil {
+	if _, final := c.stream.records.Size(); !final || !c.stream.accepted || c.usesCache() || call.Parse(head) != nil {
 		return false
 	}
 	h := s.handlers().handlers[procKey{call.Prog, call.Vers, call.Proc}]
 	if h == nil || s.Authenticators[Flavor(call.Cred.Flavor)] != nil {
 		return false
+	}
+	if fresh := h.endsInOpaque && c.stream.endsInPayload(); fresh || !s.ReuseArgs {
+		return fresh
 	}
 	r := h.takeArgs()
 	defer h.returnArgs(r, 0)
@@ -129,8 +152,7 @@ func (c *conn) readArgs(head []byte, call *header.Call, args any) (size int, err
 		err, failure = w.decodeRest(c.server.XDR, head[:len(head)-len(call.Body)], args)
 	}
 	if failure == nil {
-		// No call runs before its record has ended, and the client relies on that.
-		_, failure = io.Copy(io.Discard, w.body)
+		failure = w.skipRest() // no call runs before its record has ended, and the client relies on that
 	}
 	c.server.memory.release(w)
 	if failure != nil {
@@ -140,6 +162,17 @@ func (c *conn) readArgs(head []byte, call *header.Call, args any) (size int, err
 	return size, err
 }
 
+// skipRest waits for the end of the current record.
+func (w *streamWire) skipRest() error {
+	for {
+		if _, err := w.records.ReadBody(w.skipped[:], w); err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
 // A bodyReader reads the rest of a wire's current record.
 type bodyReader struct {
 	wire    *streamWire
@@ -147,6 +180,11 @@ type bodyReader struct {
 	decoder *xdr.Decoder
 	failure error // of the connection, as opposed to the record's end
 }
+
+var bodyReaders = sync.Pool{New: func() any { return new(bodyReader) }}
+
+// Len tells the decoder how much it may allocate in advance.
+func (b *bodyReader) Len() int { return b.wire.records.Believed() }
 
 func (b *bodyReader) Read(p []byte) (int, error) {
 	n, err := b.wire.records.ReadBody(p, b.wire)
@@ -159,14 +197,17 @@ func (b *bodyReader) Read(p []byte) (int, error) {
 // decodeRest decodes the body of the current record, whose header is buffered. A
 // failure is one of the connection.
 func (w *streamWire) decodeRest(o xdr.Options, header []byte, v any) (err, failure error) {
-	if w.body == nil || w.body.codec != o {
-		w.body = &bodyReader{wire: w, codec: o}
-		w.body.decoder = o.NewDecoder(w.body)
+	b := bodyReaders.Get().(*bodyReader)
+	if b.wire, b.failure = w, nil; b.decoder == nil || b.codec != o {
+		b.codec, b.decoder = o, o.NewDecoder(b)
 	}
+	defer func() {
+		failure, b.wire = b.failure, nil
+		bodyReaders.Put(b)
+	}()
 	defer catch(&err)
-	w.body.failure = nil
-	if _, err = w.body.Read(header); err == nil { // onto itself, to drop it
-		err = w.body.decoder.Decode(v)
+	if _, err = b.Read(header); err == nil { // onto itself, to drop it
+		err = b.decoder.Decode(v)
 	}
-	return err, w.body.failure
+	return err, nil
 }

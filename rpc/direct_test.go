@@ -60,6 +60,30 @@ func TestRepliesAreReadDirectly(t *testing.T) {
 	}
 }
 
+func TestPayloadsAreReadIntoNewValues(t *testing.T) {
+	const calls, size = 5, 1<<20 + 1
+	s := new(Server)
+	c, kept := connectTo(t, s, "tcp"), make(chan []byte, calls)
+	spy := &Proc[spyBlob, spyBlob]{Prog: testProg, Vers: 1, Num: echo.Num}
+	spy.Handle(s, func(_ context.Context, b *spyBlob) (*spyBlob, error) { kept <- b.Data; return b, nil })
+	before := streamed.Load()
+	for i := range calls {
+		args := (*spyBlob)(pattern(size, i))
+		if res, err := spy.Call(testContext(t), c, args); err != nil || !bytes.Equal(res.Data, args.Data) {
+			t.Fatalf("wrong echo, %v", err)
+		}
+		// Neither end believes the size of the first.
+		if n := int(streamed.Load() - before); n != 2*i && runtime.GOOS == "linux" {
+			t.Errorf("%d messages of %d calls were read directly", n, i+1)
+		}
+	}
+	for i := range calls {
+		if data := <-kept; !bytes.Equal(data, pattern(size, i).Data) || i > 0 && cap(data) != size {
+			t.Errorf("the handler's payload %d has changed, or has capacity %d", i, cap(data))
+		}
+	}
+}
+
 func TestReuseArgs(t *testing.T) {
 	forEach(t, streams, func(t *testing.T, network string) {
 		s := &Server{ReuseArgs: true, PeerTimeout: 2 * time.Second}

@@ -25,7 +25,7 @@ type streamWire struct {
 	onProgress func()
 
 	records record.Assembler
-	body    *bodyReader
+	skipped [64]byte
 	err     error // ends the input once the records before it are used
 
 	// How an incomplete record is coming along.

@@ -26,8 +26,9 @@ type handler struct {
 	newResult  func() any
 	setResult  func(dst, src any)
 
-	pace      pace
-	spareArgs sync.Pool // with Server.ReuseArgs
+	endsInOpaque bool // its arguments do
+	pace         pace
+	spareArgs    sync.Pool // with Server.ReuseArgs
 }
 
 // Each slice in a reused value keeps the largest capacity that it has had, and a
@@ -60,6 +61,7 @@ var noHandlers table
 func (s *Server) handlers() *table { return cmp.Or(s.table.Load(), &noHandlers) }
 
 func (s *Server) register(key procKey, h *handler) {
+	h.endsInOpaque = isMarked(h.newArgs())
 	h.pace.doubted.Store(quickRunsToTrust)
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -41,6 +41,9 @@ func (e *Encoder) Encode(v any) error {
 // it is decoding, so other code can go on reading the same stream. That takes
 // many small reads: give it a [bufio.Reader] over a file or a socket. It then
 // decodes in that reader's buffer, and takes out only what the value used.
+//
+// Memory grows as bytes arrive. If the reader has a Len method, as a
+// [bytes.Reader] does, an opaque within that length is allocated at once.
 type Decoder struct {
 	options  Options
 	r        io.Reader
@@ -189,7 +192,7 @@ func (d *Decoder) readOpaque(b []byte, v *[]byte, n uint64) (rest []byte, err er
 }
 
 // readUpTo reads until b holds n bytes. It grows b as data arrives, since n is
-// only the peer's word.
+// only the peer's word, unless the reader says how much it has left.
 func (d *Decoder) readUpTo(b []byte, n int) ([]byte, error) {
 	const minGrowth, firstGrowth, maxEmptyReads = 128, 4 << 10, 100
 	for empty := 0; len(b) < n; {
@@ -197,7 +200,11 @@ func (d *Decoder) readUpTo(b []byte, n int) ([]byte, error) {
 			return b, d.readError(uint64(n), len(b))
 		}
 		if len(b) == cap(b) {
-			b = slices.Grow(b, max(minGrowth, min(n-len(b), max(firstGrowth, 3*len(b)))))
+			if r, ok := d.r.(interface{ Len() int }); ok && len(b) == 0 && n > firstGrowth && n <= r.Len() {
+				b = make([]byte, 0, n) // unlike Grow, lets the collector in while it clears
+			} else {
+				b = slices.Grow(b, max(minGrowth, min(n-len(b), max(firstGrowth, 3*len(b)))))
+			}
 		}
 		var got int
 		got, d.err = d.r.Read(b[len(b):min(n, cap(b))])

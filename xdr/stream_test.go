@@ -300,3 +300,16 @@ func BenchmarkStream(b *testing.B) {
 		})
 	}
 }
+
+func TestDecoderBelievesTheLengthOfItsReader(t *testing.T) {
+	const size = 1<<20 + 1
+	wire, _ := xdr.AppendOpaque(nil, make([]byte, size), xdr.Unbounded)
+	var got []byte
+	if err := xdr.NewDecoder(bytes.NewReader(wire)).Decode(&got); err != nil || len(got) != size || cap(got) != size {
+		t.Errorf("got %d bytes with room for %d, %v", len(got), cap(got), err)
+	}
+	got = nil
+	if err := xdr.NewDecoder(bytes.NewReader(wire[:100])).Decode(&got); err == nil || cap(got) > size/100 {
+		t.Errorf("100 bytes of input took %d, %v", cap(got), err)
+	}
+}

@@ -132,6 +132,15 @@ func (a *Assembler) Head() (head []byte, missing int) {
 // that is all of it.
 func (a *Assembler) Size() (size int, final bool) { return int(a.size), a.last }
 
+// Believed returns how much is left of the incomplete record, or 0 if that is
+// unknown or the stream has never delivered a record of this size.
+func (a *Assembler) Believed() int {
+	if !a.last || a.size > int64(a.largest) {
+		return 0
+	}
+	return a.end - a.start + a.left
+}
+
 // Skip makes Next drop the incomplete record. ReadBody can still read it first.
 func (a *Assembler) Skip() { a.skip = true }
 
