@@ -16,6 +16,10 @@ import (
 const (
 	maxBatch   = 32 // datagrams in one system call
 	probeEvery = 8  // one read in so many asks for several, to notice a crowd
+
+	// A lone datagram is cheaper with recvfrom and sendto, which older kernels
+	// lack on two architectures.
+	hasPlainCalls = runtime.GOARCH != "386" && runtime.GOARCH != "s390x"
 )
 
 type mmsghdr struct {
@@ -25,33 +29,32 @@ type mmsghdr struct {
 
 // An envelope holds what the kernel needs beside a datagram's bytes.
 type envelope struct {
-	control struct {
+	segments segmentControl // directly before control, so that both can be sent
+	control  struct {
 		unix.Cmsghdr
 		info [32]byte // an in_pktinfo or in6_pktinfo
 	}
 	name unix.RawSockaddrInet6 // or the shorter IPv4 form
-	iov  unix.Iovec
 }
 
 // A vector is the argument of recvmmsg or sendmmsg.
 type vector struct {
 	headers   []mmsghdr
 	envelopes []envelope
+	iovs      []unix.Iovec
 }
 
 func (v *vector) resize(n int) {
 	if n > cap(v.headers) {
-		v.headers, v.envelopes = make([]mmsghdr, n), make([]envelope, n)
+		v.headers, v.envelopes, v.iovs = make([]mmsghdr, n), make([]envelope, n), make([]unix.Iovec, n)
 	}
 	v.headers = v.headers[:n]
 }
 
-// set points message i at b.
-func (v *vector) set(i int, b []byte) (*mmsghdr, *envelope) {
-	h, e := &v.headers[i], &v.envelopes[i]
-	e.iov = iovec(b)
-	h.Msghdr = unix.Msghdr{Iov: &e.iov, Iovlen: 1}
-	return h, e
+// set points message i at buffer j.
+func (v *vector) set(i, j int) (*mmsghdr, *envelope) {
+	v.headers[i].Msghdr = unix.Msghdr{Iov: &v.iovs[j], Iovlen: 1}
+	return &v.headers[i], &v.envelopes[i]
 }
 
 // A datagramSocket is a UDP socket that moves datagrams in batches, and answers
@@ -61,6 +64,7 @@ type datagramSocket struct {
 	client   bool // connected, so that datagrams need no address
 	ipv6     bool
 	wildcard bool
+	segments bool
 
 	onReadable, onWritable func(fd uintptr) bool
 	in, out                vector
@@ -93,6 +97,7 @@ func newDatagramSocket(c *conn, client bool) wire {
 func (s *datagramSocket) configure(fd int) error {
 	name, err := unix.Getsockname(fd)
 	_, s.ipv6 = name.(*unix.SockaddrInet6)
+	s.segments = canSegment(fd)
 	switch {
 	case err != nil || !s.wildcard:
 		return err
@@ -137,7 +142,9 @@ func (s *datagramSocket) receive() (err error) {
 }
 
 // plainRead reports whether a cheaper system call than recvmmsg will do.
-func (s *datagramSocket) plainRead() bool { return s.client && s.width == 1 }
+func (s *datagramSocket) plainRead() bool {
+	return hasPlainCalls && s.width == 1 && !s.wildcard
+}
 
 func (s *datagramSocket) tryRead(fd uintptr) bool {
 	s.in.resize(s.width)
@@ -145,15 +152,19 @@ func (s *datagramSocket) tryRead(fd uintptr) bool {
 		if i == len(s.buffers) {
 			s.buffers = append(s.buffers, bufpool.Get(datagramBuffer))
 		}
-		if h, e := s.in.set(i, s.buffers[i].Bytes); !s.client {
+		s.in.iovs[i] = iovec(s.buffers[i].Bytes)
+		if h, e := s.in.set(i, i); !s.client {
 			h.Name, h.Namelen = (*byte)(unsafe.Pointer(&e.name)), unix.SizeofSockaddrInet6
 			h.Control = (*byte)(unsafe.Pointer(&e.control))
 			h.SetControllen(int(unsafe.Sizeof(e.control)))
 		}
 	}
+	s.got.peer = nil
 	trap, p, n := uintptr(unix.SYS_RECVMMSG), unsafe.Pointer(&s.in.headers[0]), s.width
 	if s.plainRead() {
-		trap, p, n = unix.SYS_READ, unsafe.Pointer(&s.buffers[0].Bytes[0]), len(s.buffers[0].Bytes)
+		h := &s.in.headers[0]
+		trap, p, n = unix.SYS_RECVFROM, unsafe.Pointer(h.Iov.Base), int(h.Iov.Len)
+		s.got.peer, h.Controllen = &h.Msghdr, 0
 	}
 	if s.try(trap, fd, p, n) {
 		return true
@@ -165,21 +176,24 @@ func (s *datagramSocket) tryRead(fd uintptr) bool {
 func (s *datagramSocket) releaseBuffers() {
 	for i, b := range s.buffers {
 		b.Release()
-		s.buffers[i], s.in.envelopes[i].iov.Base = nil, nil
+		s.buffers[i], s.in.iovs[i].Base = nil, nil
 	}
 	s.buffers = s.buffers[:0]
 }
 
 func (s *datagramSocket) write(batch []*packet, wait bool) (size int, err error) {
-	batch = batch[:min(len(batch), 2*maxBatch)]
-	s.out.resize(len(batch))
-	for i, p := range batch {
-		if h, e := s.out.set(i, p.message()); !s.client {
-			e.address(h, &p.to.udpRoute, s.ipv6)
-		}
-	}
+	batch = batch[:min(len(batch), maxSegments)]
+	s.pack(batch)
 	s.wait = wait
-	n, err := s.put.result("write", s.raw.Write(s.onWritable))
+	sent, err := s.put.result("write", s.raw.Write(s.onWritable))
+	n := 0
+	for i := range sent {
+		n += int(s.out.headers[i].Iovlen)
+	}
+	if err != nil && s.out.headers[0].Iovlen > 1 && refusesSegments(s.put.errno) {
+		s.segments = false
+		return s.write(batch, wait)
+	}
 	if err != nil && !endsSocket(err, s.client) {
 		n, err = 1, nil
 		if to := &batch[0].to; to.local != [16]byte{} {
@@ -194,11 +208,35 @@ func (s *datagramSocket) write(batch []*packet, wait bool) (size int, err error)
 	return size, err
 }
 
+// pack makes batch the argument of the next write.
+func (s *datagramSocket) pack(batch []*packet) {
+	s.out.resize(len(batch))
+	for i, p := range batch {
+		s.out.iovs[i] = iovec(p.message())
+	}
+	messages := 0
+	for i, n := 0, 1; i < len(batch); i, messages = i+n, messages+1 {
+		h, e := s.out.set(messages, i)
+		if !s.client {
+			e.address(h, &batch[i].to.udpRoute, s.ipv6)
+		}
+		if s.segments {
+			n = countSegments(batch[i:])
+		}
+		if n > 1 {
+			e.segment(h, n)
+		}
+	}
+	s.out.resize(messages)
+}
+
 func (s *datagramSocket) tryWrite(fd uintptr) bool {
-	if iov := &s.out.envelopes[0].iov; s.client && len(s.out.headers) == 1 {
-		s.put.call(unix.SYS_WRITE, fd, unsafe.Pointer(iov.Base), int(iov.Len))
+	if h := &s.out.headers[0]; hasPlainCalls && len(s.out.headers) == 1 && h.Control == nil {
+		s.put.peer = &h.Msghdr
+		s.put.call(unix.SYS_SENDTO, fd, unsafe.Pointer(h.Iov.Base), int(h.Iov.Len))
 		s.put.n = 1
 	} else {
+		s.put.peer = nil
 		s.put.call(unix.SYS_SENDMMSG, fd, unsafe.Pointer(&s.out.headers[0]), len(s.out.headers))
 	}
 	return s.put.errno != unix.EAGAIN || !s.wait

@@ -63,18 +63,25 @@ type streamSocket struct {
 type outcome struct {
 	n     int
 	errno syscall.Errno
-	long  bool // the garbage collector must not have to wait for the call
+	peer  *unix.Msghdr // has the address for recvfrom or sendto, if they need one
+	long  bool         // the garbage collector must not have to wait for the call
 }
 
 // call makes a system call on a buffer or vector, and repeats it after a signal.
 func (o *outcome) call(trap, fd uintptr, p unsafe.Pointer, n int) {
+	var name, nameLen uintptr // these point into the heap, which does not move
+	if h := o.peer; h != nil {
+		if name, nameLen = uintptr(unsafe.Pointer(h.Name)), uintptr(h.Namelen); trap == unix.SYS_RECVFROM {
+			nameLen = uintptr(unsafe.Pointer(&h.Namelen))
+		}
+	}
 	raceSync()
 	for o.errno = unix.EINTR; o.errno == unix.EINTR; {
 		var r uintptr
 		if o.long {
-			r, _, o.errno = unix.Syscall6(trap, fd, uintptr(p), uintptr(n), 0, 0, 0)
+			r, _, o.errno = unix.Syscall6(trap, fd, uintptr(p), uintptr(n), 0, name, nameLen)
 		} else {
-			r, _, o.errno = unix.RawSyscall6(trap, fd, uintptr(p), uintptr(n), 0, 0, 0)
+			r, _, o.errno = unix.RawSyscall6(trap, fd, uintptr(p), uintptr(n), 0, name, nameLen)
 		}
 		o.n = int(r)
 	}
