@@ -48,6 +48,9 @@ var polling struct {
 	ban         atomic.Int64 // the length of the last one
 }
 
+// machineIsBusy reports whether polling is banned.
+func machineIsBusy() bool { return now() < time.Duration(polling.bannedUntil.Load()) }
+
 // A poller decides, for each wait on one socket, whether to try again or sleep.
 type poller struct {
 	active bool

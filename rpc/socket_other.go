@@ -20,3 +20,5 @@ type nativeStream interface {
 func newStreamSocket(*conn, net.Conn, *record.Assembler) *streamSocket { return nil }
 
 func newDatagramSocket(*conn, bool) wire { return nil }
+
+func machineIsBusy() bool { return false }

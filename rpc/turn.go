@@ -14,9 +14,10 @@ import (
 // watch that ticks only while the connection is busy gives a turn that stays
 // vacant to a new goroutine.
 const (
-	watchInterval  = 750 * time.Microsecond
-	maxVacancy     = 200 * time.Microsecond
-	callerPatience = 750 * time.Microsecond // then a caller leaves the reading to a goroutine
+	watchInterval     = 750 * time.Microsecond
+	busyWatchInterval = 10 * time.Millisecond
+	maxVacancy        = 200 * time.Microsecond
+	callerPatience    = 750 * time.Microsecond // then a caller leaves the reading to a goroutine
 )
 
 type holder uint8
@@ -110,8 +111,18 @@ func (c *conn) startWatch() {
 		t.watching, t.watch = true, time.AfterFunc(watchInterval, c.tick)
 	default:
 		t.watching = true
-		t.watch.Reset(watchInterval)
+		t.watch.Reset(c.nextTick())
 	}
+}
+
+// nextTick slows the watch down on a busy machine, unless calls have overlapped.
+// There each tick wakes threads that queue for a processor ahead of the one with
+// the call, and the kernel would not keep to a millisecond anyway.
+func (c *conn) nextTick() time.Duration {
+	if !c.shared.Load() && machineIsBusy() {
+		return busyWatchInterval
+	}
+	return watchInterval
 }
 
 func (c *conn) stopWatch() {

@@ -159,8 +159,13 @@ func (l *launcher) measure(plan *result.Plan, sc scenario, row *result.Row, remo
 		pairs, row.Cells = append(pairs, p), append(row.Cells, &result.Cell{Impl: s.name, Role: s.role})
 	}
 	stretch := plan.Stretch
-	if sc.load == busy {
-		stretch = stretch * 3 / 2 // to span more of the scheduler's turns
+	switch {
+	case sc.load == busy && sc.callers == 1:
+		// Up to one call in a hundred waits a turn of the scheduler. It takes many
+		// turns to tell on which side of those the 99th percentile lies.
+		stretch *= 5
+	case sc.load == busy:
+		stretch = stretch * 3 / 2
 	}
 	return plan.Interleave(row, func(i int) (result.Sample, error) { return pairs[i].sample(stretch) })
 }
