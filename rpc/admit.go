@@ -29,8 +29,9 @@ func (c *conn) admit(p *pace, size int) (began time.Duration, reading bool, err 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	reading = true
-	if c.load.draining || !c.hasRoom() || !c.server.trySlot() {
-		if reading, err = c.waitForSlot(size); err != nil {
+	largeReply := p.reply.Load() > 0
+	if c.load.draining || !c.hasRoom(largeReply) || !c.server.trySlot() {
+		if reading, err = c.waitForSlot(size, largeReply); err != nil {
 			return 0, reading, err
 		}
 	}
@@ -51,7 +52,13 @@ func (c *conn) admit(p *pace, size int) (began time.Duration, reading bool, err 
 	return began, false, nil
 }
 
-func (c *conn) hasRoom() bool {
+// hasRoom reports whether the connection may run another call. A reply cannot be
+// refused once it exists, so while memory is short, calls that will probably have a
+// large one run one by one.
+func (c *conn) hasRoom(largeReply bool) bool {
+	if largeReply && c.stream != nil && c.load.running > 0 && c.server.memory.overbooked() {
+		return false
+	}
 	return !c.out.owesTooMuch() && (c.datagrams || c.load.running < orDefault(c.server.MaxCallsPerConn, defaultMaxCallsPerConn))
 }
 
@@ -64,7 +71,11 @@ func (s *Server) trySlot() bool {
 	}
 }
 
-func (c *conn) waitForSlot(size int) (reading bool, err error) {
+func (c *conn) waitForSlot(size int, largeReply bool) (reading bool, err error) {
+	var patience <-chan time.Time // the running calls may be waiting for this one
+	if largeReply {
+		patience = time.After(pressureTimeout)
+	}
 	var parked int64
 	c.load.waiting++
 	defer func() {
@@ -86,7 +97,7 @@ func (c *conn) waitForSlot(size int) (reading bool, err error) {
 			reading = false
 		}
 		var slots chan<- struct{}
-		if c.hasRoom() {
+		if c.hasRoom(largeReply) {
 			slots = c.server.slots
 		}
 		changed := c.changed.wait()
@@ -94,8 +105,11 @@ func (c *conn) waitForSlot(size int) (reading bool, err error) {
 		select {
 		case <-changed:
 			c.mu.Lock()
+		case <-patience:
+			c.mu.Lock()
+			largeReply = false
 		case slots <- struct{}{}:
-			if c.mu.Lock(); c.hasRoom() && !c.load.draining {
+			if c.mu.Lock(); c.hasRoom(largeReply) && !c.load.draining {
 				return reading, nil
 			}
 			<-c.server.slots

@@ -21,6 +21,7 @@ type budget struct {
 	limit     int
 	contested atomic.Bool  // there are claims
 	parked    atomic.Int64 // what calls read past the limits hold; at most limit again
+	expected  atomic.Int64 // of the large replies that running handlers will probably give
 
 	mu        sync.Mutex
 	used      int
@@ -132,6 +133,13 @@ func (b *budget) exhausted() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.used > b.limit || len(b.claims) > 0
+}
+
+// overbooked reports whether the expected replies would pass the limit.
+func (b *budget) overbooked() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return int64(b.used)+b.expected.Load() > int64(b.limit)
 }
 
 // chargeBacklog counts the replies that wait for a peer. c.mu is held.

@@ -17,6 +17,7 @@ type calls struct {
 	pending map[uint32]*exchange
 	alone   *exchange     // the pending call, if no other has overlapped with it
 	began   time.Duration // when that one was sent
+	gaveUp  bool          // on some call
 	client  *Client       // for a server's callbacks
 }
 
@@ -137,7 +138,7 @@ func (c *conn) abandon(x *exchange, err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.withdraw(x) {
-		x.err = err
+		x.err, c.calls.gaveUp = err, true
 		return true
 	}
 	if c.turn.direct == x {

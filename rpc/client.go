@@ -91,6 +91,7 @@ func (c *Client) Close() error {
 	cn := c.conn.Load()
 	c.mu.Unlock()
 	defer cn.close(ErrClosed)
+	cn.resetIfUnwanted()
 	return cn.finishOneWay()
 }
 

@@ -127,15 +127,18 @@ func (c *conn) nextMessage() ([]byte, *route, error) {
 
 // endInput closes a connection from which nothing more can be read. A peer that
 // has only shut down its own half still gets the replies that are due. It looks
-// the same as one that has left, so the handlers are canceled, but only after a
-// grace: a client also ends a batch of one-way calls like this.
+// the same as one that has left, so the handlers are canceled, but only after
+// PeerTimeout: a client also ends a batch of one-way calls like this.
 func (c *conn) endInput(err error) {
 	c.flush()
 	if c.stream != nil {
 		c.stream.release()
 	}
 	if err == io.EOF && c.stream != nil && c.stream.accepted {
-		defer time.AfterFunc(hangUpGrace, c.cancel).Stop()
+		defer time.AfterFunc(orDefault(c.server.PeerTimeout, defaultPeerTimeout), func() {
+			c.server.log().Warn("rpc: canceling the handlers of a peer that hung up PeerTimeout ago", "peer", c.nc.RemoteAddr())
+			c.cancel()
+		}).Stop()
 		c.mu.Lock()
 		c.failCalls(&lostError{err})
 		c.mu.Unlock()

@@ -164,6 +164,10 @@ func (c *conn) run(j *job, args any, size int) (reading bool) {
 		}
 		return reading && c.answer(j, nil, err)
 	}
+	if expected := h.pace.reply.Load(); expected > 0 {
+		c.server.memory.expected.Add(expected)
+		defer c.server.memory.expected.Add(-expected)
+	}
 	var p *packet
 	returned := false
 	defer func() {
@@ -178,8 +182,10 @@ func (c *conn) run(j *job, args any, size int) (reading bool) {
 	} else {
 		result, err = j.observed.handle(j.req, args, size, began)
 	}
-	h.pace.note(now()-began, c.shared.Load())
-	p, returned = c.reply(j, result, err), true
+	h.pace.note(now() - began)
+	if p, returned = c.reply(j, result, err), true; p != nil {
+		h.pace.noteReply(p.size())
+	}
 	return
 }
 

@@ -6,6 +6,7 @@ import (
 	"net"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -168,6 +169,37 @@ func (l *fullListener) Accept() (net.Conn, error) {
 	return l.Listener.Accept()
 }
 
+func TestLargeRepliesAreExpected(t *testing.T) {
+	t.Parallel()
+	const size, calls = 1 << 20, 40
+	s, reply := &Server{MaxBuffered: 4 * size}, pattern(size, 0)
+	c, open := connectTo(t, s, "tcp"), make(chan struct{})
+	var entered atomic.Int32
+	fetch.Handle(s, func(_ context.Context, wait *number) (*blob, error) {
+		if *wait == 1 {
+			entered.Add(1)
+			<-open
+		}
+		return reply, nil
+	})
+	must(fetch.Call(testContext(t), c, nil))
+	start := time.Now()
+	var futures []*Future[blob]
+	for range calls {
+		futures = append(futures, fetch.Start(testContext(t), c, new(number(1))))
+	}
+	// Past the budget, one more may start each second.
+	eventually(t, "a call goes past the budget", func() bool { return entered.Load() > 4 })
+	if n := entered.Load(); n > 6+int32(time.Since(start)/pressureTimeout) {
+		t.Errorf("%d calls run", n)
+	}
+	close(open)
+	for _, f := range futures {
+		must(f.Wait())
+	}
+	eventually(t, "no reply is expected", func() bool { return s.memory.expected.Load() == 0 })
+}
+
 func TestAcceptBacksOff(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Winsock has other error numbers")
@@ -208,7 +240,7 @@ func TestCallsParkedBehindACallbackAreBounded(t *testing.T) {
 		t.Error(err)
 	}
 	for range 10 {
-		<-results
+		_ = <-results
 	}
 	eventually(t, "no call is parked", func() bool { return s.memory.parked.Load() == 0 })
 }

@@ -40,6 +40,50 @@ func TestSend(t *testing.T) {
 	})
 }
 
+func TestBatchOutlivesItsClient(t *testing.T) {
+	t.Parallel()
+	s, closed, outcome := new(Server), make(chan struct{}), make(chan error, 1)
+	custom.Handle(s, func(ctx context.Context, _ *number) (*number, error) {
+		select {
+		case <-closed:
+		case <-ctx.Done():
+		}
+		outcome <- ctx.Err()
+		return nil, ErrNoReply
+	})
+	c := connectTo(t, s, "tcp")
+	if err := custom.Send(t.Context(), c, nil); err != nil {
+		t.Fatal(err)
+	}
+	checkError(t, c.Close(), ErrOutcomeUnknown) // the handler is still running
+	close(closed)
+	if err := <-outcome; err != nil {
+		t.Errorf("the handler's context ended: %v", err)
+	}
+}
+
+func TestCloseCancelsTheHandlersOfOrdinaryCalls(t *testing.T) {
+	for _, gaveUp := range []bool{false, true} {
+		s, entered := &Server{PeerTimeout: time.Hour}, make(chan context.Context, 1)
+		custom.Handle(s, func(ctx context.Context, _ *number) (*number, error) {
+			entered <- ctx
+			<-ctx.Done()
+			return nil, ErrNoReply
+		})
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		c := connectTo(t, s, "tcp")
+		f := custom.Start(ctx, c, nil)
+		handler := <-entered
+		if gaveUp {
+			cancel()
+			<-f.Done()
+		}
+		c.Close()
+		eventually(t, "the handler is canceled", func() bool { return handler.Err() != nil })
+	}
+}
+
 func TestLostBatchIsReported(t *testing.T) {
 	sent := make(chan struct{})
 	c := dial(t, Dialer{}, "tcp", fakeServer(t, answering(func(p rawPeer, call header.Call) {

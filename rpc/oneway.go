@@ -65,6 +65,17 @@ func (c *conn) oneWayLoss() error {
 	return fmt.Errorf("%w: %w", errOneWayLost, c.err)
 }
 
+// resetIfUnwanted makes a client's close a reset, if the server may be working on
+// calls and none of them is one-way. A server must take a plain hang-up for the end
+// of a batch, and lets its handlers go on.
+func (c *conn) resetIfUnwanted() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if tcp, ok := c.nc.(interface{ SetLinger(int) error }); ok && c.oneWay.at == 0 && (c.calls.gaveUp || len(c.calls.pending) > 0) {
+		_ = tcp.SetLinger(0) // failing that, it is a plain hang-up
+	}
+}
+
 // finishOneWay gives the one-way calls time to arrive before a client closes. A
 // server that hangs up in answer has read them all.
 func (c *conn) finishOneWay() error {

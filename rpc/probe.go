@@ -40,12 +40,16 @@ type Probe struct {
 	End func(ctx context.Context, e *Event)
 }
 
-// A Selector chooses procedures for a [Probe]. A [*Proc] chooses itself, and a
+// A Selector chooses procedures, as for a [Probe]. A [*Proc] chooses itself, and a
 // [ProgramVersion] all of its procedures.
 type Selector interface{ selects(procKey) bool }
 
 func (p *Proc[A, R]) selects(k procKey) bool    { return k == procKey{p.Prog, p.Vers, p.Num} }
 func (v ProgramVersion) selects(k procKey) bool { return v == ProgramVersion{k.prog, k.vers} }
+
+func selects(list []Selector, k procKey) bool {
+	return slices.ContainsFunc(list, func(s Selector) bool { return s.selects(k) })
+}
 
 // A HeldCall is a call that has stopped at a probe. Its Args are a copy, which
 // stays valid.
@@ -74,14 +78,7 @@ type attachment struct {
 	release context.CancelFunc
 }
 
-func (a *attachment) selects(k procKey) bool {
-	for _, s := range a.Procs {
-		if s.selects(k) {
-			return true
-		}
-	}
-	return len(a.Procs) == 0
-}
+func (a *attachment) selects(k procKey) bool { return len(a.Procs) == 0 || selects(a.Procs, k) }
 
 // A probeSet is the probes of one client or server.
 type probeSet struct {

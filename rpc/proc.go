@@ -54,7 +54,8 @@ func (p *Proc[A, R]) Send(ctx context.Context, c Caller, args *A) error {
 // [Server.ReuseArgs] is set. A nil result stands for the zero value.
 // The result is encoded after f returns, so it must not be
 // changed by others then. ctx ends when the connection fails or the server closes,
-// or a second after the peer hangs up. [RequestFrom] finds the caller in it.
+// or [Server.PeerTimeout] after the peer hangs up. [RequestFrom] finds the caller
+// in it.
 //
 // An error that wraps a [Status], an [AuthStat] or a [*VersionError] is sent as
 // that refusal, and [ErrNoReply] sends nothing. Any other error, or a panic, is

@@ -18,6 +18,10 @@ const (
 	entryOverhead = 80 // bytes that an entry takes in the index and in its chunk
 )
 
+// replyDropped stands for the reply of a call that has a tombstone. No reply is
+// this short.
+var replyDropped = []byte{0}
+
 // A cacheKey identifies a call: its XID, and a keyed hash of the peer's address,
 // the caller's identity, the procedure and all of the arguments.
 type cacheKey struct {
@@ -53,10 +57,13 @@ type replyCache struct {
 	// Calls that change something tend to have small replies. They are kept apart,
 	// so that bulk reads cannot push them out.
 	small, large cacheQueue
+
+	evicted tombstones // of the entries that went before their time
+	warned  sync.Once
 }
 
 func newReplyCache(limit int) *replyCache {
-	return &replyCache{seed: maphash.MakeSeed(), limit: limit}
+	return &replyCache{seed: maphash.MakeSeed(), limit: limit, evicted: tombstones{slots: max(limit/32, 4)}}
 }
 
 func (c *conn) usesCache() bool {
@@ -97,6 +104,9 @@ func (rc *replyCache) key(c *conn, j *job, call *header.Call) cacheKey {
 // replay deals with a call if it is a duplicate. If not, it marks the call as in
 // progress, and remember must follow.
 func (c *conn) replay(j *job, call *header.Call) bool {
+	if selects(c.server.Idempotent, procKey{call.Prog, call.Vers, call.Proc}) {
+		return false
+	}
 	rc := c.server.cache
 	j.key = rc.key(c, j, call)
 	reply, ended, known := rc.begin(j.key, !c.datagrams)
@@ -138,6 +148,12 @@ func (c *conn) replayWhen(ended <-chan struct{}, j job) {
 
 // reencode gives a stored reply the verifier and wrapping of this transmission.
 func (c *conn) reencode(j *job, stored []byte) *packet {
+	if len(stored) == len(replyDropped) {
+		c.server.cache.warned.Do(func() {
+			c.server.log().Warn("rpc: a repeated call got SYSTEM_ERR, as its reply had left the cache; raise ReplyCache, or list safe procedures in Idempotent")
+		})
+		stored = new(systemErr.reply()).Append(nil)
+	}
 	var r header.Reply
 	if r.Parse(stored) != nil {
 		return nil // in progress, or the handler was silent
@@ -168,6 +184,8 @@ func (rc *replyCache) begin(key cacheKey, wait bool) (reply []byte, ended chan s
 	defer rc.mu.Unlock()
 	e, known := rc.entries[key]
 	switch {
+	case !known && rc.evicted.has(key):
+		return replyDropped, nil, true
 	case !known:
 		if rc.entries == nil {
 			rc.entries, rc.ended = map[cacheKey]cacheEntry{}, map[cacheKey]chan struct{}{}
@@ -186,6 +204,9 @@ func (rc *replyCache) lookup(key cacheKey) (reply []byte, known bool) {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
 	e, known := rc.entries[key]
+	if !known && rc.evicted.has(key) {
+		return replyDropped, true
+	}
 	return rc.reply(e), known
 }
 
@@ -216,6 +237,9 @@ func (rc *replyCache) end(key cacheKey, reply []byte, t time.Duration) {
 		if q = &rc.small; rc.large.size > q.size {
 			q = &rc.large
 		}
+		for _, key := range q.chunks[0].keys {
+			rc.evicted.add(key, t)
+		}
 		q.dropOldest(rc.entries)
 	}
 	rc.wakeDuplicates(key)
@@ -244,6 +268,7 @@ func (rc *replyCache) expire(t time.Duration) {
 			q.dropOldest(rc.entries)
 		}
 	}
+	rc.evicted.expire(t)
 	if len(rc.entries) == 0 {
 		rc.entries, rc.small, rc.large = nil, cacheQueue{}, cacheQueue{} // a map never shrinks
 	}

@@ -2,7 +2,9 @@ package rpc
 
 import (
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/oncrpc/oncrpc/internal/header"
 )
@@ -64,6 +66,57 @@ func TestReplyCacheForgetsCallsThatNeverRan(t *testing.T) {
 		c.close(errStalled)
 	}
 	eventually(t, "it is forgotten", entries(1))
+}
+
+func TestFullReplyCacheRunsNoCallTwice(t *testing.T) {
+	const calls = 1000 // the cache holds under 600 replies
+	var log logBook
+	s := &Server{ReplyCache: 64_000, Logger: log.logger()}
+	countRuns(s)
+	p := dialRaw(t, "udp", serve(t, s, "udp"))
+	for xid := range uint32(calls) {
+		p.send(rawCall(xid, custom.Num, 0))
+		p.expect(rawReply(xid, xid+1))
+	}
+	for xid := range uint32(300) {
+		p.send(rawCall(xid, custom.Num, 0))
+		p.expect(words(xid, 1, 0, 0, 0, uint32(systemErr)))
+	}
+	p.send(rawCall(0, custom.Num, 1)) // another call with an old XID
+	p.expect(rawReply(0, calls+1))
+	if n := strings.Count(log.String(), "raise ReplyCache"); n != 1 {
+		t.Errorf("%d warnings", n)
+	}
+}
+
+func TestIdempotentProceduresBypassTheReplyCache(t *testing.T) {
+	s := &Server{Idempotent: []Selector{custom}}
+	countRuns(s)
+	p := dialRaw(t, "udp", serve(t, s, "udp"))
+	for i := range uint32(2) {
+		p.send(rawCall(1, custom.Num, 0))
+		p.expect(rawReply(1, i+1))
+	}
+}
+
+func TestTombstones(t *testing.T) {
+	const slots, n = 1000, 10_000
+	ts := tombstones{slots: slots}
+	for xid := range uint32(n) {
+		if ts.has(cacheKey{7, xid}) {
+			t.Fatalf("call %d is known in advance", xid)
+		}
+		ts.add(cacheKey{7, xid}, time.Second)
+		if oldest := max(xid, slots*3/4) - slots*3/4; !ts.has(cacheKey{7, oldest}) {
+			t.Fatalf("call %d is forgotten at call %d", oldest, xid)
+		}
+	}
+	if ts.expire(cacheLifetime); !ts.has(cacheKey{7, n - 1}) {
+		t.Error("a tombstone has expired early")
+	}
+	if ts.expire(2 * cacheLifetime); ts.tables[0].slots != nil || ts.tables[1].slots != nil {
+		t.Error("expired tombstones keep their memory")
+	}
 }
 
 func TestReplyCacheIsOff(t *testing.T) {

@@ -28,7 +28,6 @@ const (
 	maxReplyBacklog = 256 << 10 // unsent bytes at which a connection's calls wait
 	maxAcceptDelay  = time.Second
 	lingerTime      = 500 * time.Millisecond
-	hangUpGrace     = time.Second // for handlers, after their peer has hung up
 )
 
 // A Server answers calls with the handlers that [Proc.Handle] adds to it, which
@@ -75,13 +74,18 @@ type Server struct {
 	// and a negative value means never.
 	IdleTimeout time.Duration
 	// PeerTimeout closes a connection that stalls within a call, or does not take
-	// its replies. The default is 30 seconds.
+	// its replies. It is also how long handlers have to finish once their peer has
+	// hung up. The default is 30 seconds.
 	PeerTimeout time.Duration
 
 	// ReplyCache is the size in bytes of the duplicate-request cache, which keeps
 	// a retransmitted call from running twice. The default is 64 MiB, and a
-	// negative value turns it off.
+	// negative value turns it off. A full cache takes half as much again to remember
+	// the calls whose replies it has dropped, and answers them with [ErrSystem].
 	ReplyCache int
+	// Idempotent lists procedures that are safe to run twice. They bypass that
+	// cache, which leaves its room to the others.
+	Idempotent []Selector
 	// CacheStreams applies that cache not only to UDP but also to TCP, for clients
 	// that redial from the same port. Handlers then outlive their connection.
 	CacheStreams bool

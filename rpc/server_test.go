@@ -182,11 +182,11 @@ func TestSlowHandlersDoNotBlockOthers(t *testing.T) {
 
 func TestPace(t *testing.T) {
 	var p pace
-	if p.note(slowRun, false); p.slow.Load() <= 0 {
+	if p.note(slowRun); p.slow.Load() <= 0 {
 		t.Error("a slow run is not noticed")
 	}
 	for range quickRunsToInline {
-		p.note(time.Microsecond, false)
+		p.note(time.Microsecond)
 	}
 	if p.slow.Load() > 0 {
 		t.Error("quick runs do not make up for it")
@@ -203,7 +203,7 @@ func TestHeldReplyIsNotStuckBehindSlowHandler(t *testing.T) {
 
 func TestHalfClosedPeerGetsItsReplies(t *testing.T) {
 	t.Parallel()
-	s := new(Server)
+	s := &Server{PeerTimeout: time.Second}
 	custom.Handle(s, func(ctx context.Context, n *number) (*number, error) { <-ctx.Done(); return n, nil })
 	p := dialRaw(t, "tcp", serve(t, s, "tcp"))
 	p.send(rawCall(1, custom.Num, 7))
