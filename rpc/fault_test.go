@@ -1,17 +1,12 @@
 package rpc
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
 	"os"
-	"os/exec"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -168,57 +163,13 @@ func TestFaultCancellationRaces(t *testing.T) {
 	})
 }
 
-const childEnv = "ONCRPC_TEST_SERVER"
-
-// memoryUse returns the memory that the Go runtime holds, in KiB, for argument 0,
-// and the part that is in use for 1.
-var memoryUse = &Proc[number, number]{Prog: testProg, Vers: 1, Num: 5}
-
-// runChild is the main function of a server in a process of its own. It ends
-// with its standard input.
-func runChild(addr string) {
-	s := withBasics(new(Server))
-	memoryUse.Handle(s, func(_ context.Context, live *number) (*number, error) {
-		var m runtime.MemStats
-		if *live == 0 {
-			runtime.ReadMemStats(&m)
-			return new(number(m.Sys >> 10)), nil
-		}
-		runtime.GC()
-		runtime.GC()
-		runtime.ReadMemStats(&m)
-		return new(number((m.HeapAlloc + m.StackInuse) >> 10)), nil
-	})
-	l := must(net.Listen("tcp", addr))
-	fmt.Println(l.Addr())
-	go func() { _ = s.Serve(l) }()
-	_, _ = io.Copy(io.Discard, os.Stdin)
-}
-
-// startChild returns the address of a new server process, and how to kill it.
-func startChild(t *testing.T, addr string) (string, func()) {
-	cmd := exec.Command(must(os.Executable()))
-	cmd.Env, cmd.Stderr = append(os.Environ(), childEnv+"="+addr), os.Stderr
-	must(cmd.StdinPipe())
-	out := must(cmd.StdoutPipe())
-	if err := cmd.Start(); err != nil {
-		t.Skip("cannot start a process:", err)
-	}
-	kill := sync.OnceFunc(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	t.Cleanup(kill)
-	return strings.TrimSpace(must(bufio.NewReader(out).ReadString('\n'))), kill
-}
-
 func TestFaultServerKilledUnderLoad(t *testing.T) {
 	// Each server has a new port, which the dial function looks up.
 	var addr atomic.Value
 	restart := func() (kill func()) {
-		a, kill := startChild(t, "127.0.0.1:0")
-		addr.Store(a)
-		return kill
+		server := startChild(t)
+		addr.Store(server.tcp)
+		return server.kill
 	}
 	kill := restart()
 	c := must(new(Dialer).DialFunc(t.Context(), func(ctx context.Context) (net.Conn, error) {
@@ -267,16 +218,15 @@ func TestFaultServerKilledUnderLoad(t *testing.T) {
 }
 
 func TestFaultIdleAndStalledConnections(t *testing.T) {
-	addr, _ := startChild(t, "127.0.0.1:0")
+	addr := startChild(t).tcp
 	c := dial(t, Dialer{}, "tcp", addr)
-	kib := func(live number) int { return int(*must(memoryUse.Call(t.Context(), c, &live))) }
-	idle, stalled, before := scale(150, 10_000), scale(50, 1000), kib(1)
+	idle, stalled, before := scale(150, 10_000), scale(50, 1000), usageOf(t, c)
 	for range idle {
 		p := dialRaw(t, "tcp", addr)
 		p.send(rawCall(1, double.Num, 21))
 		p.expect(rawReply(1, 42))
 	}
-	each := float64(kib(1)-before) / float64(idle)
+	each := (float64(usageOf(t, c).Live) - float64(before.Live)) / 1024 / float64(idle)
 	stub := append(words(1<<31|16<<20), make([]byte, 1<<20)...)
 	for i := range stalled { // after nothing, a little, or as much as the server takes
 		p := dialRaw(t, "tcp", addr)
@@ -288,7 +238,7 @@ func TestFaultIdleAndStalledConnections(t *testing.T) {
 		checkDouble(t, dial(t, Dialer{}, "tcp", addr), number(i))
 	}
 	must(echo.Call(testContext(t), c, pattern(4<<20, 0)))
-	took, total := time.Since(start), kib(0)>>10
+	took, total := time.Since(start), usageOf(t, c).Held>>20
 	if total >= 256 || each >= 16 && !raceEnabled {
 		t.Error("the server takes too much memory")
 	}
