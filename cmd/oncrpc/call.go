@@ -85,11 +85,10 @@ func (c *handCaller) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	out, _, err := c.decoder.Append(nil, proc.Result, result) // C clients also ignore what follows
-	if err != nil {
+	if _, err := c.decoder.Check(proc.Result, result); err != nil { // C clients also ignore what follows
 		return fmt.Errorf("%s ran, but its result does not fit the specification: %w", proc.Name, err)
 	}
-	return c.printValue(out)
+	return c.printDecoded(&c.decoder, proc.Result, result)
 }
 
 func (c *handCaller) arguments(ctx context.Context, proc *catalog.Proc, args []string) (body []byte, err error) {

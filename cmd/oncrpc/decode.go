@@ -1,10 +1,9 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -65,14 +64,14 @@ turns back into the same value. The types of portmap, MOUNT, NFS and NIS need no
 			if err != nil {
 				return err
 			}
-			out, rest, err := d.Append(nil, t, in)
+			rest, err := d.Check(t, in)
 			if err == nil && len(rest) > 0 {
 				err = &xdr.Error{Type: args[0], Offset: int64(len(in) - len(rest)), Err: fmt.Errorf("%w: %d", xdr.ErrTrailing, len(rest))}
 			}
 			if err != nil {
 				return err
 			}
-			return a.printValue(out)
+			return a.printDecoded(&d, t, in)
 		},
 	}
 	c.addTo(cmd)
@@ -113,33 +112,10 @@ func fromHex(text string) (out []byte, err error) {
 	return out, nil
 }
 
-// printValue prints JSON: on one line for --json, and otherwise indented, unless
-// it nests so deeply that the indentation would dwarf it.
-func (a *app) printValue(value []byte) error {
-	const maxIndent = 64
-	depth, deepest, quoted := 0, 0, false
-	for i := 0; i < len(value); i++ {
-		switch c := value[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case !quoted && (c == '[' || c == '{'):
-			depth++
-			deepest = max(deepest, depth)
-		case !quoted && (c == ']' || c == '}'):
-			depth--
-		}
-	}
-	if !a.json && deepest <= maxIndent {
-		var indented bytes.Buffer
-		if err := json.Indent(&indented, value, "", "  "); err != nil {
-			return err
-		}
-		value = indented.Bytes()
-	}
-	_, err := a.stdout.Write(append(value, '\n'))
-	return err
+// printDecoded prints a value that d has checked.
+func (a *app) printDecoded(d *xdrjson.Decoder, t *xdrjson.Type, in []byte) error {
+	p := xdrjson.NewPrinter(a.stdout, !a.json)
+	return cmp.Or(d.Print(p, t, in), p.End())
 }
 
 func (a *app) printTemplate(t *xdrjson.Type) error {
@@ -147,5 +123,7 @@ func (a *app) printTemplate(t *xdrjson.Type) error {
 	if err != nil {
 		return err
 	}
-	return a.printValue(template)
+	p := xdrjson.NewPrinter(a.stdout, !a.json)
+	p.Add(template)
+	return p.End()
 }

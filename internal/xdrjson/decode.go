@@ -4,9 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"math"
-	"strconv"
 
 	"github.com/oncrpc/oncrpc/internal/schema"
 	"github.com/oncrpc/oncrpc/xdr"
@@ -272,100 +269,4 @@ func (d *Decoder) list(t *Type) error {
 			return err
 		}
 	}
-}
-
-func (d *Decoder) bytes(t *Type) error {
-	if t.kind == schema.FixedOpaque {
-		if _, err := d.state.Need(d.in, (uint64(t.size)+3)&^3); err != nil {
-			return err
-		}
-		// The field is whole words and a tail, whose padding xdr judges.
-		field, whole := d.in[:t.size], t.size&^3
-		var tail [3]byte
-		var err error
-		if d.in, err = xdr.ConsumeFixedOpaque(d.in[whole:], &d.state, tail[:t.size-whole]); err == nil {
-			d.appendOpaque(field, t.size, false)
-		}
-		return err
-	}
-	rest, err := xdr.ConsumeOpaque(d.in, &d.state, &d.field, t.size)
-	field := d.field
-	d.field = nil
-	if err != nil {
-		if errors.Is(err, io.ErrUnexpectedEOF) && len(d.in) >= 4 {
-			size := binary.BigEndian.Uint32(d.in)
-			d.appendOpaque(d.in[4:min(uint64(len(d.in)), 4+uint64(size))], size, d.Text || t.kind == schema.String)
-		}
-		d.in = rest
-		return err
-	}
-	if d.in = rest; t.kind == schema.String {
-		d.out = AppendString(d.out, field)
-	} else {
-		d.appendOpaque(field, uint32(len(field)), d.Text)
-	}
-	return nil
-}
-
-// appendOpaque writes an opaque of the given size, of which b is the start.
-func (d *Decoder) appendOpaque(b []byte, size uint32, mayBeText bool) {
-	if d.MaxOpaque > 0 {
-		b = b[:min(len(b), d.MaxOpaque)]
-	}
-	cut := uint32(len(b)) < size
-	switch {
-	case mayBeText && isText(b):
-		d.out = AppendString(append(d.out, `{"text":`...), b)
-	case cut:
-		d.out = append(d.out, `{"hex":`...)
-		d.appendHex(b)
-	default:
-		d.appendHex(b)
-		return
-	}
-	if cut {
-		d.out = strconv.AppendUint(append(d.out, `,"length":`...), uint64(size), 10)
-	}
-	d.out = append(d.out, '}')
-}
-
-// appendHex writes b as a JSON string of hexadecimal digits.
-func (d *Decoder) appendHex(b []byte) {
-	for d.out = append(d.out, '"'); len(b) > spillSize && d.Spill != nil; b = b[spillSize:] {
-		d.out = appendDigits(d.out, b[:spillSize])
-		d.spill()
-	}
-	d.out = append(appendDigits(d.out, b), '"')
-}
-
-func appendWord(b []byte, t *Type, word uint32) []byte {
-	switch t.kind {
-	case schema.Uint32:
-		return AppendUint(b, uint64(word))
-	case schema.Bool:
-		return strconv.AppendBool(b, word != 0)
-	case schema.Float32:
-		return appendFloat(b, float64(math.Float32frombits(word)), uint64(word), 32)
-	case schema.Enum:
-		if name := t.names.get(word); name != "" {
-			return append(append(append(b, '"'), name...), '"')
-		}
-	}
-	return strconv.AppendInt(b, t.number(word), 10)
-}
-
-func appendHyper(b []byte, kind schema.Kind, bits uint64) []byte {
-	const maxExact = 1<<53 - 1 // in the doubles that many JSON readers use
-	n := int64(bits)
-	switch {
-	case kind == schema.Float64:
-		return appendFloat(b, math.Float64frombits(bits), bits, 64)
-	case bits <= maxExact:
-		return AppendUint(b, bits)
-	case kind == schema.Int64 && n < 0 && n >= -maxExact:
-		return strconv.AppendInt(b, n, 10)
-	case kind == schema.Int64:
-		return append(strconv.AppendInt(append(b, '"'), n, 10), '"')
-	}
-	return append(AppendUint(append(b, '"'), bits), '"')
 }

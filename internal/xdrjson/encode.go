@@ -192,20 +192,20 @@ func (e *encoder) structure(t *Type, n *node) error {
 	if err := n.expect(object); err != nil {
 		return err
 	}
-	given := make([]*node, len(t.fields))
+	given := make([]node, len(t.fields))
 	for item := range n.items {
 		e.offset = item.offset
 		switch at, known := t.index[item.key]; {
 		case !known:
 			return fmt.Errorf("unknown field %.60q: the fields are %s", item.key, choices(t.index))
-		case given[at] != nil:
+		case given[at].doc != nil:
 			return repeated(item.key)
 		default:
-			given[at] = item
+			given[at] = *item
 		}
 	}
 	for i := range t.fields {
-		if err := e.member(&t.fields[i], given[i], n); err != nil {
+		if err := e.member(&t.fields[i], &given[i], n); err != nil {
 			return err
 		}
 	}
@@ -216,7 +216,7 @@ func repeated(key string) error { return fmt.Errorf("field %q is given twice", k
 
 // member encodes a field of parent. Only what may be null may be left out.
 func (e *encoder) member(f *field, n, parent *node) error {
-	if n == nil {
+	if n == nil || n.doc == nil {
 		if e.offset = parent.offset; f.typ.kind != schema.Optional && f.typ.kind != schema.List && !f.typ.IsVoid() {
 			return fmt.Errorf("field %q is missing", f.name)
 		}

@@ -17,112 +17,12 @@ import (
 // most two levels of JSON, and other types nest at most 1,000 deep.
 const maxNesting = 3 * xdr.DefaultMaxDepth
 
-type form uint8
-
-const (
-	null form = iota
-	boolean
-	number
-	text
-	array
-	object
-)
-
-func (f form) String() string {
-	return [...]string{"null", "a bool", "a number", "a string", "an array", "an object"}[f]
-}
-
-// A node is a JSON value. Unlike what json.Unmarshal gives, it keeps its place,
-// the digits of a number, and repeated keys.
-type node struct {
-	form   form
-	offset int
-	key    string // within an object
-	text   string
-	doc    *document
-	index  int32 // in doc.spans
-}
-
-// A document is a valid JSON text, and where its values and keys are. Nodes are
-// made as they are needed, since one is much larger than the text of a number.
-type document struct {
-	in    []byte
-	spans []span // in the order of their starts
-}
-
-type span struct {
-	start, end int32 // of the first token
-	next       int32 // the index of the first span that is not within this one
-}
-
-func (d *document) node(index int32) *node {
-	s := d.spans[index]
-	n, token := &node{offset: int(s.start), doc: d, index: index}, d.in[s.start:s.end]
-	switch token[0] {
-	case 'n':
-	case 't':
-		n.form, n.text = boolean, "true"
-	case 'f':
-		n.form = boolean
-	case '[':
-		n.form = array
-	case '{':
-		n.form = object
-	case '"':
-		if n.form = text; bytes.IndexByte(token, '\\') < 0 {
-			n.text = string(token[1 : len(token)-1])
-		} else {
-			_ = json.Unmarshal(token, &n.text) // the parser has accepted it
-		}
-	default:
-		n.form, n.text = number, string(token)
-	}
-	return n
-}
-
-// items yields the elements of an array or the members of an object.
-func (n *node) items(yield func(*node) bool) {
-	if n.form != array && n.form != object {
-		return
-	}
-	spans := n.doc.spans
-	for i := n.index + 1; i < spans[n.index].next; i = spans[i].next {
-		key := ""
-		if n.form == object {
-			key, i = n.doc.node(i).text, i+1
-		}
-		item := n.doc.node(i)
-		if item.key = key; !yield(item) {
-			return
-		}
-	}
-}
-
-// length counts the elements of an array.
-func (n *node) length() (count int) {
-	if n.form == array {
-		for i := n.index + 1; i < n.doc.spans[n.index].next; i = n.doc.spans[i].next {
-			count++
-		}
-	}
-	return count
-}
-
-// only returns the item of a node that has exactly one, and otherwise nil.
-func (n *node) only() (first *node) {
-	for item := range n.items {
-		if first != nil {
-			return nil
-		}
-		first = item
-	}
-	return first
-}
-
+// A parser finds the structure of a text, and leaves its strings and numbers to
+// package json. That package's own parsers stop short of maxNesting, or take ten
+// times as long.
 type parser struct {
-	*json.Decoder
 	document
-	offset int // of the latest token
+	offset int // of what comes next
 }
 
 // parse reads the one value in a text. On failure, the node has the offset.
@@ -137,61 +37,145 @@ func parse(in []byte) (node, error) {
 		at := bytes.IndexFunc(in, func(r rune) bool { return r == utf8.RuneError || r == 0 })
 		return node{offset: at}, errors.New(`JSON must be saved as UTF-8, not UTF-16 or Latin-1; write other bytes as {"hex": "..."}`)
 	}
-	p := parser{Decoder: json.NewDecoder(bytes.NewReader(in)), document: document{in: in}}
-	p.UseNumber()
+	p := parser{document: document{in: in}}
 	p.spans = make([]span, 0, 1+min(bytes.Count(in, []byte(","))+bytes.Count(in, []byte(":")), len(in)/2))
 	err := p.value(0)
-	if err == nil {
-		if _, err = p.next(); p.offset == len(in) && len(bytes.TrimSpace(in[p.InputOffset():])) == 0 && err == io.ErrUnexpectedEOF {
-			return *p.node(0), nil
-		}
+	if err == nil && p.peek() != endOfText {
 		err = errors.New("more follows the value")
 	}
-	return node{offset: p.offset}, fmt.Errorf("bad JSON: %w", err)
-}
-
-func (p *parser) next() (json.Token, error) {
-	p.offset = len(p.in) - len(bytes.TrimLeft(p.in[p.InputOffset():], " \t\r\n,:"))
-	token, err := p.Token()
-	if err == io.EOF {
-		err = io.ErrUnexpectedEOF
-	}
-	return token, err
-}
-
-func (p *parser) value(depth int) error {
-	token, err := p.next()
 	if err != nil {
-		return err
+		return node{offset: p.offset}, fmt.Errorf("bad JSON: %w", err)
 	}
-	index := len(p.spans)
-	p.spans = append(p.spans, span{start: int32(p.offset), end: int32(p.InputOffset())})
-	switch token := token.(type) {
-	case string:
-		if replaced := strings.Count(token, "\ufffd"); replaced > 0 {
-			raw := strings.ReplaceAll(strings.ToLower(string(p.in[p.offset:p.InputOffset()])), `\\`, "")
-			if replaced > strings.Count(raw, "\ufffd")+strings.Count(raw, `\ufffd`) {
-				err = errors.New(`a string holds half a surrogate pair; write such bytes as {"hex": "..."}`)
-			}
+	return *p.node(0), nil
+}
+
+// endOfText is a byte that the text cannot have.
+const endOfText = 0
+
+// peek passes white space, and returns the byte after it.
+func (p *parser) peek() byte {
+	for ; p.offset < len(p.in); p.offset++ {
+		if c := p.in[p.offset]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
 		}
-	case json.Delim:
-		err = p.items(token == '{', depth)
 	}
-	p.spans[index].next = int32(len(p.spans))
+	return endOfText
+}
+
+func (p *parser) take(c byte) bool {
+	found := p.peek() == c
+	if found {
+		p.offset++
+	}
+	return found
+}
+
+func (p *parser) want(what string) error {
+	if p.peek() == endOfText {
+		return io.ErrUnexpectedEOF
+	}
+	r, _ := utf8.DecodeRune(p.in[p.offset:])
+	return fmt.Errorf("want %s, have %q", what, r)
+}
+
+func (p *parser) value(depth int) (err error) {
+	c, index := p.peek(), len(p.spans)
+	p.spans = append(p.spans, span{start: int32(p.offset)})
+	switch c {
+	case '[':
+		err = p.items(']', depth)
+	case '{':
+		err = p.items('}', depth)
+	case '"':
+		err = p.text()
+	default:
+		err = p.word()
+	}
+	p.spans[index].end, p.spans[index].next = int32(p.offset), int32(len(p.spans))
 	return err
 }
 
-func (p *parser) items(keyed bool, depth int) (err error) {
+func (p *parser) items(closer byte, depth int) error {
 	if depth > maxNesting {
 		return xdr.ErrDepth
 	}
-	for err == nil && p.More() {
-		if err = p.value(depth + 1); err == nil && keyed {
-			err = p.value(depth + 1)
+	p.offset++
+	for first := true; !p.take(closer); first = false {
+		if !first && !p.take(',') {
+			return p.want(fmt.Sprintf("',' or %q", closer))
+		}
+		if closer == '}' {
+			if err := p.key(); err != nil {
+				return err
+			}
+		}
+		if err := p.value(depth + 1); err != nil {
+			return err
 		}
 	}
-	if err == nil {
-		_, err = p.next()
+	return nil
+}
+
+func (p *parser) key() error {
+	if p.peek() != '"' {
+		return p.want("a field's name in double quotes")
+	}
+	err := p.value(0)
+	if err == nil && !p.take(':') {
+		return p.want("':'")
 	}
 	return err
+}
+
+// word passes a number, a bool or null.
+func (p *parser) word() error {
+	rest := p.in[p.offset:]
+	n := bytes.IndexFunc(rest, func(r rune) bool { return r <= ' ' || r == ',' || r == ']' || r == '}' })
+	if n < 0 {
+		n = len(rest)
+	}
+	switch {
+	case n == 0:
+		return p.want("a value")
+	case !json.Valid(rest[:n]):
+		return fmt.Errorf("%.40q is no number, bool or null, and a string needs double quotes", rest[:n])
+	}
+	p.offset += n
+	return nil
+}
+
+func (p *parser) text() error {
+	rest := p.in[p.offset:]
+	n := 1 + plainPrefix(rest[1:])
+	plain := true
+	for ; n < len(rest) && rest[n] != '"'; n++ {
+		if plain = plain && rest[n] >= ' ' && rest[n] != '\\'; rest[n] == '\\' {
+			n++
+		}
+	}
+	if n >= len(rest) {
+		return fmt.Errorf("a string does not end: %w", io.ErrUnexpectedEOF)
+	}
+	if !plain {
+		if err := checkEscapes(rest[:n+1]); err != nil {
+			return err
+		}
+	}
+	p.offset += n + 1
+	return nil
+}
+
+// checkEscapes also refuses what package json would replace with U+FFFD.
+func checkEscapes(token []byte) error {
+	var s string
+	if err := json.Unmarshal(token, &s); err != nil {
+		return err
+	}
+	if replaced := strings.Count(s, "\ufffd"); replaced > 0 {
+		raw := strings.ReplaceAll(strings.ToLower(string(token)), `\\`, "")
+		if replaced > strings.Count(raw, "\ufffd")+strings.Count(raw, `\ufffd`) {
+			return errors.New(`a string holds half a surrogate pair; write such bytes as {"hex": "..."}`)
+		}
+	}
+	return nil
 }

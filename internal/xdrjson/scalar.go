@@ -1,82 +1,45 @@
 package xdrjson
 
 import (
-	"bytes"
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/oncrpc/oncrpc/internal/schema"
 )
 
-// appendDigits is hex.AppendEncode, but quicker.
-func appendDigits(out, b []byte) []byte {
-	out = slices.Grow(out, 2*len(b)+2)
-	for ; len(b) >= 4; b = b[4:] { // eight digits at a time
-		w := uint64(binary.BigEndian.Uint32(b))
-		w = (w | w<<16) & 0x0000ffff0000ffff
-		w = (w | w<<8) & 0x00ff00ff00ff00ff
-		w = (w | w<<4) & 0x0f0f0f0f0f0f0f0f
-		letters := (w + 0x0606060606060606) >> 4 & 0x0101010101010101
-		out = binary.BigEndian.AppendUint64(out, w+0x3030303030303030+letters*('a'-'0'-10))
-	}
-	return hex.AppendEncode(out, b)
-}
-
-// AppendString appends s as a JSON string, or as {"hex": ...} if it is not
-// UTF-8. Whatever a terminal would not show is escaped.
-func AppendString(out, s []byte) []byte {
-	start := len(out)
-	out = append(out, '"')
-	for i := 0; i < len(s); {
-		if n := plainPrefix(s[i:]); n > 0 {
-			out, i = append(out, s[i:i+n]...), i+n
-			continue
-		}
-		r, size := rune(s[i]), 1
-		if r >= utf8.RuneSelf {
-			if r, size = utf8.DecodeRune(s[i:]); size == 1 {
-				return append(appendDigits(append(out[:start], `{"hex":"`...), s), `"}`...)
-			}
-		}
-		switch {
-		case r == '"' || r == '\\':
-			out = append(out, '\\', byte(r))
-		case r == '\n':
-			out = append(out, `\n`...)
-		case r == '\t':
-			out = append(out, `\t`...)
-		case unicode.IsGraphic(r):
-			out = append(out, s[i:i+size]...)
-		default:
-			for _, unit := range utf16.AppendRune(make([]uint16, 0, 2), r) {
-				out = hex.AppendEncode(append(out, `\u`...), []byte{byte(unit >> 8), byte(unit)})
-			}
-		}
-		i += size
-	}
-	return append(out, '"')
-}
-
-// plainPrefix counts the leading bytes that stand for themselves in a JSON string.
-func plainPrefix(s []byte) int {
-	for i, c := range s {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' {
-			return i
+func appendWord(b []byte, t *Type, word uint32) []byte {
+	switch t.kind {
+	case schema.Uint32:
+		return AppendUint(b, uint64(word))
+	case schema.Bool:
+		return strconv.AppendBool(b, word != 0)
+	case schema.Float32:
+		return appendFloat(b, float64(math.Float32frombits(word)), uint64(word), 32)
+	case schema.Enum:
+		if name := t.names.get(word); name != "" {
+			return append(append(append(b, '"'), name...), '"')
 		}
 	}
-	return len(s)
+	return strconv.AppendInt(b, t.number(word), 10)
 }
 
-func isText(b []byte) bool {
-	unreadable := func(r rune) bool { return r == utf8.RuneError || !unicode.IsGraphic(r) && !unicode.IsSpace(r) }
-	return len(b) > 0 && !bytes.ContainsFunc(b[plainPrefix(b):], unreadable)
+func appendHyper(b []byte, kind schema.Kind, bits uint64) []byte {
+	const maxExact = 1<<53 - 1 // in the doubles that many JSON readers use
+	n := int64(bits)
+	switch {
+	case kind == schema.Float64:
+		return appendFloat(b, math.Float64frombits(bits), bits, 64)
+	case bits <= maxExact:
+		return AppendUint(b, bits)
+	case kind == schema.Int64 && n < 0 && n >= -maxExact:
+		return strconv.AppendInt(b, n, 10)
+	case kind == schema.Int64:
+		return append(strconv.AppendInt(append(b, '"'), n, 10), '"')
+	}
+	return append(AppendUint(append(b, '"'), bits), '"')
 }
 
 // quietNaN returns the bits that plain "NaN" stands for.

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -288,8 +289,45 @@ func FuzzEncode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, i uint, text []byte) {
 		s := all[i%uint(len(all))]
-		if b, err := xdrjson.Encode(s.compiled, text); err == nil {
+		b, err := xdrjson.Encode(s.compiled, text)
+		if err == nil {
 			roundTrip(t, s.compiled, b)
 		}
+		valid, message := json.Valid(bytes.TrimPrefix(text, []byte("\ufeff"))), fmt.Sprint(err)
+		if err == nil && !valid || valid && strings.Contains(message, ": bad JSON: ") && !strings.Contains(message, "surrogate") {
+			t.Errorf("package json says valid: %t, and the error is %v", valid, err)
+		}
 	})
+}
+
+func TestPrinterIndentsAsPackageJSONDoes(t *testing.T) {
+	value := []byte(`{"a":[],"b\\":{"c":[1,{},[2]],"d":"\",:{["}}`)
+	var want bytes.Buffer
+	if err := json.Indent(&want, append(value, '\n'), "", "  "); err != nil {
+		t.Fatal(err)
+	}
+	for size := range len(value) {
+		var got bytes.Buffer
+		p := xdrjson.NewPrinter(&got, true)
+		for piece := range slices.Chunk(value, size+1) {
+			p.Add(piece)
+		}
+		if err := p.End(); err != nil || got.String() != want.String() {
+			t.Fatalf("in pieces of %d: %v\n%s", size+1, err, &got)
+		}
+	}
+	var deep bytes.Buffer
+	p := xdrjson.NewPrinter(&deep, true)
+	p.Add([]byte(strings.Repeat("[", 1000) + "1,2" + strings.Repeat("]", 1000)))
+	if err := p.End(); err != nil || !json.Valid(deep.Bytes()) || deep.Len() > 12_000 {
+		t.Errorf("a deep value takes %d bytes: %v", deep.Len(), err)
+	}
+}
+
+func TestLongStringsKeepTheirCharacters(t *testing.T) {
+	want := strings.Repeat("a€\n", 200_000)
+	var got string
+	if err := json.Unmarshal(xdrjson.AppendString(nil, []byte(want)), &got); err != nil || got != want {
+		t.Errorf("%d bytes, want %d: %v", len(got), len(want), err)
+	}
 }
