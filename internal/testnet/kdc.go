@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -41,7 +42,8 @@ func StartKDC() (*KDC, error) {
 }
 
 // StartRealm is like [StartKDC] for any realm, and leaves the environment alone.
-func StartRealm(realm string, port int) (*KDC, error) {
+// The settings, such as "name = value", go to both its libdefaults and its realm.
+func StartRealm(realm string, port int, settings ...string) (*KDC, error) {
 	if errOutside != nil {
 		return nil, errOutside
 	}
@@ -56,6 +58,7 @@ func StartRealm(realm string, port int) (*KDC, error) {
  dns_canonicalize_hostname = false
  rdns = false
  qualify_shortname = ""
+ %[4]s
 [realms]
  %[1]s = {
   kdc = %[2]s
@@ -63,10 +66,11 @@ func StartRealm(realm string, port int) (*KDC, error) {
   kdc_tcp_listen = %[2]s
   database_name = %[3]s/principal
   key_stash_file = %[3]s/stash
+  %[4]s
  }
 [logging]
  default = STDERR
-`, realm, k.Addr, dir)
+`, realm, k.Addr, dir, strings.Join(settings, "\n"))
 	k.Daemon = Daemon{
 		Program: "krb5kdc", Package: "krb5-kdc", Args: []string{"-n"},
 		Env:   []string{"KRB5_CONFIG=" + k.Config, "KRB5_KDC_PROFILE=" + k.Config},
@@ -111,4 +115,20 @@ func (k *KDC) Add(name, keytab, options string) error {
 func (k *KDC) Kinit(cache, keytab, name string, options ...string) error {
 	_, err := k.Run("krb5-user", "kinit", append(options, "-c", cache, "-k", "-t", keytab, name)...)
 	return err
+}
+
+// Ganesha returns the configuration of a Ganesha that accepts the realm's
+// tickets, and maps principals to the local users of the same names. Its exports
+// allow the three Kerberos flavors, unless their options set SecType.
+func (k *KDC) Ganesha() (GaneshaConfig, error) {
+	dir := filepath.Dir(k.Config)
+	idmap := fmt.Sprintf("[General]\nDomain = %s\nLocal-Realms = %s\n", strings.ToLower(k.Realm), k.Realm)
+	return GaneshaConfig{Env: k.Env, Settings: map[string]string{
+		"NFS_KRB5.Active_krb5":    "true",
+		"NFS_KRB5.PrincipalName":  `"nfs@localhost"`,
+		"NFS_KRB5.KeytabPath":     strconv.Quote(k.ServiceKeytab),
+		"NFS_KRB5.CCacheDir":      strconv.Quote(dir),
+		"NFSV4.IdmapConf":         strconv.Quote(dir + "/idmapd.conf"),
+		"EXPORT_DEFAULTS.SecType": "krb5, krb5i, krb5p",
+	}}, os.WriteFile(dir+"/idmapd.conf", []byte(idmap), 0o644)
 }

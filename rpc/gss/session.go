@@ -1,0 +1,166 @@
+package gss
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/oncrpc/oncrpc/rpc"
+	"github.com/oncrpc/oncrpc/rpc/gss/internal/krb5"
+)
+
+const (
+	setupTimeout   = time.Minute
+	destroyTimeout = 2 * time.Second
+	minLifetime    = time.Second // a ticket's times are no finer
+)
+
+// A session is a client's side of one context.
+type session struct {
+	auth    *auth
+	channel rpc.Channel
+	ready   chan struct{} // closed once the fields below are set
+
+	err     error
+	keys    *krb5.Context
+	handle  []byte
+	window  *window
+	renewal time.Time
+
+	ended atomic.Bool
+	once  sync.Once
+	stop  func() // what would end the session later
+}
+
+// isSpent reports whether the session has to be replaced.
+func (s *session) isSpent() bool {
+	if !isClosed(s.ready) || s.err != nil {
+		return false
+	}
+	// The wall clock goes on while the machine sleeps, and timers may not.
+	if time.Now().After(s.renewal) {
+		s.window.retire()
+	}
+	return isClosed(s.window.retired)
+}
+
+// establish sets the session up, in place of old if there is one. It does not
+// stop with the call that needed it, since others may wait too, and the server
+// may have made its half.
+func (s *session) establish(old *session) {
+	defer close(s.ready)
+	ctx, cancel := context.WithTimeout(context.Background(), setupTimeout)
+	defer cancel()
+	s.err = s.negotiate(ctx)
+	if _, denied := errors.AsType[rpc.AuthStat](s.err); denied && old != nil && !old.ended.Load() {
+		// libtirpc holds one context for each connection.
+		select {
+		case <-old.window.drained:
+			old.end(ctx)
+			s.err = s.negotiate(ctx)
+		case <-ctx.Done():
+		}
+	}
+	if s.err != nil {
+		s.auth.forget(s, old)
+	} else if old != nil {
+		old.window.whenDrained(old.endSoon)
+	}
+}
+
+func (s *session) negotiate(ctx context.Context) error {
+	ticket, err := s.auth.tickets.Ticket(ctx, nil)
+	if err != nil {
+		return err
+	}
+	h := &handshake{ticket: ticket, service: s.auth.service}
+	err = h.run(ctx, s)
+	if _, refused := errors.AsType[*refusal](err); refused {
+		if fresh, _ := s.auth.tickets.Ticket(ctx, ticket); fresh != nil { // or else the refusal says more
+			h = &handshake{ticket: fresh, service: s.auth.service}
+			err = h.run(ctx, s)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	lifetime := max(time.Until(h.ticket.Expires()), minLifetime)
+	s.renewal = time.Now().Add(lifetime - min(lifetime/10, krb5.RenewalMargin)).Round(0)
+	return s.watch(lifetime)
+}
+
+// watch ends the session when its client closes, or after its lifetime, so that
+// neither an unused Auth nor a closed client is kept in memory.
+func (s *session) watch(lifetime time.Duration) (err error) {
+	var watching sync.WaitGroup
+	watching.Add(1)
+	defer watching.Done()
+	stop, err := s.channel.OnClose(func(ctx context.Context) {
+		watching.Wait()
+		s.end(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	timer := time.AfterFunc(lifetime, func() {
+		watching.Wait()
+		s.window.retire()
+		s.window.whenDrained(s.endSoon)
+	})
+	s.stop = func() {
+		stop()
+		timer.Stop()
+	}
+	return nil
+}
+
+func (s *session) endSoon() { s.end(context.Background()) }
+
+// end tells the server to destroy the context, once. If that fails, the server
+// drops it in time.
+func (s *session) end(ctx context.Context) {
+	s.once.Do(func() {
+		s.window.retire()
+		s.stop()
+		ctx, cancel := context.WithTimeout(ctx, destroyTimeout)
+		defer cancel()
+		_ = s.channel.Control(ctx, farewell{s: s}, nil, nil)
+		s.ended.Store(true)
+		s.auth.forget(s, nil)
+	})
+}
+
+// A farewell is the Auth of RPCSEC_GSS_DESTROY.
+type farewell struct {
+	rpc.OpaqueAuth // for Refresh
+	s              *session
+}
+
+func (f farewell) Credential(context.Context, rpc.Channel) (rpc.OpaqueAuth, rpc.Seal, error) {
+	t := f.s.transmission(procDestroy, f.s.window.extra())
+	return t.cred, t, nil
+}
+
+// A transmission is the [rpc.Seal] of one sequence number.
+type transmission struct {
+	envelope
+	session *session
+	number  uint32
+	held    bool // the number came from the window
+	cred    rpc.OpaqueAuth
+	room    [credentialSize + 32]byte // for cred, with any usual handle
+}
+
+func (s *session) transmission(proc, seq uint32) *transmission {
+	t := &transmission{envelope: newEnvelope(s.keys, s.auth.service, seq), session: s, number: seq, held: proc == procData}
+	t.cred = rpc.OpaqueAuth{Flavor: rpc.AuthGSS, Body: credential{version, proc, seq, t.service, s.handle}.append(t.room[:0])}
+	return t
+}
+
+func (t *transmission) Done() {
+	if t.held {
+		t.session.window.release(t.number)
+	}
+}
