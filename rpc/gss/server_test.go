@@ -96,7 +96,10 @@ func newWire(t *testing.T, s *server, auth rpc.Auth) *wire {
 	checkEcho(t, s.dial(t, "tcp", auth), 1)
 	s.runs.Store(0)
 	w := &wire{t, must(net.Dial("udp", s.addrs["udp"])), sessionsOf(auth)[0], 2 * windowSize}
-	t.Cleanup(func() { w.Close() })
+	t.Cleanup(func() {
+		w.Close()
+		s.Close() // it would drop the client's DESTROY, which is now behind the window
+	})
 	return w
 }
 
