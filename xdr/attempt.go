@@ -22,7 +22,7 @@ func (s *State) Try(b []byte) (a Attempt, ok bool) {
 }
 
 // Settle ends an attempt, and returns succeeded. A failure gives back what it
-// used of the limits. It is also the last try until a stream brings more input,
+// used of the limits. It is also the last try until a buffered stream brings more,
 // or each level of nesting would repeat it.
 func (s *State) Settle(a Attempt, succeeded bool) bool {
 	if a.stream != nil {

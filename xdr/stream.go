@@ -128,7 +128,7 @@ func (d *Decoder) fill(b []byte, n uint64) (_ []byte, err error) {
 	if d.err != nil {
 		return b, d.readError(n, len(b))
 	}
-	d.state.wary = d.state.strict
+	d.state.wary = d.state.strict || d.buffered == nil // only a buffer brings more than n
 	if b = d.giveBack(b); len(b) == 0 && d.buffered != nil && int(n) <= d.buffered.Size() {
 		return d.borrow(int(n))
 	}

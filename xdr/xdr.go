@@ -7,7 +7,10 @@
 // The Append and Consume functions are the parts that codecs are built from.
 // An Append function adds a value to a slice and returns the longer slice. A
 // Consume function decodes a value from the front of a slice and returns the
-// rest; on failure, the slice that it returns starts where the fault is.
+// rest; on failure, the slice that it returns starts where the fault is. A
+// hand-written codec needs those for numbers, strings, opaques and counts, with
+// [At] and [ConsumeValue]. The others, and most methods of [State], are exported
+// for generated code.
 //
 // Input is never trusted. A length is checked against its declared bound and
 // against the bytes present before anything is allocated for it, and nesting
