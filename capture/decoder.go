@@ -2,6 +2,7 @@ package capture
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -148,7 +149,14 @@ func (d *Decoder) datagram(t time.Time, f flow, b []byte, size int) {
 		return
 	}
 	expected := starts(b, d.serves(f.dst)) && (d.serves(f.dst) || d.serves(f.src) || d.calls.awaits(f, word(b, 0)))
-	if expected || plausible(&d.msg, b, size) {
+	if !expected && !plausible(&d.msg, b, size) {
+		return
+	}
+	if n := d.offloadSize(f, b); n > 0 && len(b) == size {
+		for msg := range slices.Chunk(b, n) {
+			d.emit(t, f, msg, len(msg), false)
+		}
+	} else {
 		d.emit(t, f, b, size, len(b) < size)
 	}
 }

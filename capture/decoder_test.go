@@ -368,6 +368,14 @@ func TestDeliveredSegmentsLeaveNoRoomBehind(t *testing.T) {
 	}
 }
 
+func TestOffloadedDatagramsAreCutApart(t *testing.T) {
+	reply := func(xid uint32) []byte { return packets.Reply(xid, filler(8)) }
+	r := newRun().udp(clientAddr, serverAddr, slices.Concat(callMsg(1, filler(8)), callMsg(2, filler(8)), callMsg(3, filler(4))))
+	r.udp(serverAddr, clientAddr, slices.Concat(reply(2), reply(1)))
+	r.udp(serverAddr, clientAddr, slices.Concat(reply(3), reply(4))) // no call 4, so that is data
+	r.want(t, "call 1 +8, call 2 +8, call 3 +4, reply 2 +8, reply 1 +8, reply 3 +40")
+}
+
 func TestRefusals(t *testing.T) {
 	r := newRun().udp(clientAddr, serverAddr, callMsg(1, nil)).udp(clientAddr, serverAddr, words(2, 0, 3, testProg, 1, 1, 0, 0, 0, 0))
 	r.udp(serverAddr, clientAddr, words(1, 1, 1, 1, 5)).udp(serverAddr, clientAddr, words(2, 1, 1, 0, 2, 2))

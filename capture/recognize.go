@@ -55,6 +55,36 @@ func plausibleAuth(a rpc.OpaqueAuth) bool {
 	return a.Flavor < 64 || firstVendor <= a.Flavor && a.Flavor < lastVendor
 }
 
+// offloadSize returns the size of the datagrams in b if it is several, and
+// otherwise 0. With segmentation offload, a host captures a run of datagrams
+// before they are cut apart. All but the last have the same size.
+func (d *Decoder) offloadSize(f flow, b []byte) int {
+	const maxSize, maxCount = 1472, 128
+	for n := max(minReplySize, len(b)/maxCount&^3); n <= maxSize && n+minReplySize <= len(b); n += 4 {
+		if word(b[n:], 1) == word(b, 1) && starts(b[n:], false) && d.allMessages(f, b, n) {
+			return n
+		}
+	}
+	return 0
+}
+
+// allMessages reports whether b is different messages of n bytes. A body can hold
+// anything, so calls must be for the same program, and replies must be due.
+func (d *Decoder) allMessages(f flow, b []byte, n int) bool {
+	var m Message
+	for at := 0; at < len(b); at += n {
+		msg := b[at:min(at+n, len(b))]
+		switch {
+		case !plausible(&m, msg, len(msg)), word(msg, 1) != word(b, 1),
+			at > 0 && m.XID == word(b, 0),
+			m.Kind == Call && m.Prog != word(b, 3),
+			m.Kind == Reply && !d.calls.awaits(f, m.XID):
+			return false
+		}
+	}
+	return true
+}
+
 // search returns where in b a record seems to begin, or -1. A segment began at
 // b[boundary]. Bodies can hold anything, and a false start would swallow real
 // messages, so looks need support from something else.

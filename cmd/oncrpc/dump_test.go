@@ -83,6 +83,40 @@ nfs.3.LOOKUP
 	}
 }
 
+// compoundCapture has a COMPOUND of n GETFHs and a READLINK, which fails at once.
+func compoundCapture(n int) []byte {
+	client, server := netip.MustParseAddrPort("192.0.2.2:900"), netip.MustParseAddrPort("192.0.2.1:2049")
+	words := func(w ...int32) (b []byte) {
+		for _, w := range w {
+			b = xdr.AppendInt32(b, w)
+		}
+		return b
+	}
+	const getfh, readlink, noHandle = 10, 27, 10020
+	args := slices.Concat(words(0, 1, int32(n+1)), bytes.Repeat(words(getfh), n), words(readlink))
+	var b bytes.Buffer
+	f := packets.NewFile(&b, layers.LinkTypeRaw)
+	f.Add(packets.UDP(client, server, packets.Call(1, 100003, 4, 1, header.Auth{}, args)))
+	f.Add(packets.UDP(server, client, packets.Reply(1, words(noHandle, 0, 1, getfh, noHandle))))
+	return b.Bytes()
+}
+
+func TestDumpOfCompounds(t *testing.T) {
+	for _, c := range []struct {
+		n          int
+		flag, want string
+	}{
+		{2, "--json=false", "nfs.4.COMPOUND ops=GETFH,GETFH,READLINK auth=none"},
+		{2, "--json=false", "nfs.4.COMPOUND ops=GETFH status=SUCCESS failure=NFS4ERR_NOFILEHANDLE latency"},
+		{2, "--stats", "0.050   nfs.4.COMPOUND GETFH,READLINK\n"},
+		{100, "--json", `"ops":[` + strings.Repeat(`"GETFH",`, maxOps) + `"..."],`},
+	} {
+		if o := piped(t, string(compoundCapture(c.n)), "dump", c.flag, "-"); !strings.Contains(o.stdout, c.want) {
+			t.Errorf("%+v lacks %s", o, c.want)
+		}
+	}
+}
+
 func TestLatencies(t *testing.T) {
 	var l latencies
 	for i := range time.Duration(1000) {
@@ -137,6 +171,7 @@ func FuzzDump(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(smallCapture())
+	f.Add(compoundCapture(2))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		plain := linePrinter{specs: specs, bodies: xdrjson.Decoder{Text: true, MaxOpaque: 64}}
 		objects := linePrinter{specs: specs, bodies: xdrjson.Decoder{Text: true}, json: true}
