@@ -3,6 +3,8 @@ package nfs
 import (
 	"io/fs"
 	"time"
+
+	"github.com/oncrpc/oncrpc/nfs/nfs3"
 )
 
 // Attr holds a file's attributes. The Sys method of every [fs.FileInfo] from this
@@ -16,6 +18,11 @@ type Attr struct {
 	Major, Minor        uint32 // of a device
 	FSID, FileID        uint64 // together they identify the file on its server
 	Atime, Mtime, Ctime time.Time
+
+	// Owner and Group are set if an NFSv4 server gives names, such as
+	// alice@example.com, in place of numbers. UID and GID are then those of the local
+	// accounts with these names, or 65534 if there are none.
+	Owner, Group string
 }
 
 // A fileID identifies a file. Handles do not: one file may have several.
@@ -86,4 +93,22 @@ func toUnixMode(mode fs.FileMode) uint32 {
 		}
 	}
 	return unix
+}
+
+// fileType returns the bits for a type's number, which agrees between the versions.
+func fileType(number uint32) fs.FileMode {
+	if number >= uint32(len(fileTypes)) {
+		return fs.ModeIrregular
+	}
+	return fileTypes[number]
+}
+
+var fileTypes = [...]fs.FileMode{
+	0:            fs.ModeIrregular,
+	nfs3.NF3DIR:  fs.ModeDir,
+	nfs3.NF3BLK:  fs.ModeDevice,
+	nfs3.NF3CHR:  fs.ModeDevice | fs.ModeCharDevice,
+	nfs3.NF3LNK:  fs.ModeSymlink,
+	nfs3.NF3SOCK: fs.ModeSocket,
+	nfs3.NF3FIFO: fs.ModeNamedPipe,
 }

@@ -123,13 +123,16 @@ func (f *FS) Rename(oldname, newname string) error {
 			return syscall.EBUSY
 		}
 		// Other clients must not find less under the new name than has been written.
-		if _, err := f.files.settle(f.ctx, from.file.id()); err != nil {
+		if err := f.files.settle(f.ctx, from.file.id()); err != nil {
 			return err
 		}
 		f.listings.finish(from.dir)
 		err = f.proto.rename(f.ctx, from, to)
-		if err == syscall.EISDIR || err == syscall.ENOTEMPTY {
+		switch {
+		case err == syscall.EISDIR || err == syscall.ENOTEMPTY:
 			return syscall.EEXIST
+		case err == syscall.EEXIST && to.file != nil && !to.file.isDir():
+			return syscall.ENOTDIR // NFSv4 has one code for all that is in the way
 		}
 		return err
 	}))
@@ -179,15 +182,15 @@ func (f *FS) Chtimes(name string, atime, mtime time.Time) error {
 }
 
 func (f *FS) setattr(op, name string, mode walkMode, c change) error {
-	return pathError(op, name, f.at(name, mode, func(p *place) error { return f.apply(f.ctx, p.file, c) }))
+	return pathError(op, name, f.at(name, mode, func(p *place) error { return f.apply(f.ctx, p.file, nil, c) }))
 }
 
 // Truncate sets a file's size.
 func (f *FS) Truncate(name string, size int64) error {
 	return pathError("truncate", name, f.at(name, following, func(p *place) error {
-		if err := f.admit(p.file, false, true); err != nil {
+		if _, err := f.admit(p.file, use{write: true, brief: true}); err != nil {
 			return err
 		}
-		return f.apply(f.ctx, p.file, change{size: &size})
+		return f.apply(f.ctx, p.file, nil, change{size: &size})
 	}))
 }

@@ -35,7 +35,8 @@ func Exports(ctx context.Context, url string) ([]Export, error) {
 //	uid, gid    the identity to claim, in place of this process's
 //	nfsport     the port of NFS, which may also follow the host
 //	mountport   the port of MOUNT; with both ports, rpcbind is not needed
-//	version     3
+//	version     3 for NFSv3, 4 for NFSv4.1; the default is 3 if the server has
+//	            the path there, and else 4
 //
 // ctx bounds only this call. See [FS.WithContext].
 func (d *Dialer) Dial(ctx context.Context, url string) (*FS, error) {
@@ -63,26 +64,30 @@ func (d *Dialer) DialExport(ctx context.Context, url string) (fsys *FS, name str
 	if err != nil {
 		return nil, "", dialError("mount", url, err)
 	}
-	v, top, err := d.mountV3(ctx, u)
+	m, err := withVersion(ctx, d, u,
+		func(mountd *service) (*mounted, error) { return d.mountV3(ctx, u, mountd) },
+		func(v *v4) (*mounted, error) { return v.mount(ctx, u.path) })
 	if err != nil {
 		return nil, "", dialError("mount", url, err)
 	}
-	name = strings.TrimPrefix(strings.TrimPrefix(u.path, path.Join("/", v.export)), "/")
-	return &FS{session: newSession(v), ctx: context.Background(), root: newRoot(top, v.root), owner: true}, cmp.Or(name, "."), nil
+	name = strings.TrimPrefix(strings.TrimPrefix(u.path, path.Join("/", m.export)), "/")
+	return &FS{session: newSession(m.proto), ctx: context.Background(), root: newRoot(m.root, m.proto.root), owner: true}, cmp.Or(name, "."), nil
 }
 
 // Exports lists the exports of the server in a URL, whose path does not matter.
+// NFSv4 tells neither their clients nor the exports that lie within others.
 func (d *Dialer) Exports(ctx context.Context, url string) ([]Export, error) {
 	u, err := parseURL(url)
 	if err != nil {
 		return nil, dialError("exports", url, err)
 	}
-	mountd, err := d.dialMountd(ctx, u)
-	if err != nil {
-		return nil, dialError("exports", url, err)
-	}
-	defer mountd.Close()
-	exports, err := listExports(ctx, mountd)
+	exports, err := withVersion(ctx, d, u, func(mountd *service) ([]Export, error) {
+		defer mountd.Close()
+		return listExports(ctx, mountd)
+	}, func(v *v4) ([]Export, error) {
+		defer v.close() //nolint:errcheck // it has written nothing
+		return v.exports(ctx)
+	})
 	return exports, dialError("exports", url, err)
 }
 

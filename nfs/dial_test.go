@@ -15,6 +15,7 @@ import (
 	"github.com/oncrpc/oncrpc/nfs"
 	"github.com/oncrpc/oncrpc/nfs/mount"
 	"github.com/oncrpc/oncrpc/nfs/nfs3"
+	"github.com/oncrpc/oncrpc/nfs/nfs4"
 	"github.com/oncrpc/oncrpc/rpc"
 )
 
@@ -32,7 +33,7 @@ func TestBadURLs(t *testing.T) {
 		"nfs://127.0.0.1/?mountport=0":    "1 to 65535",
 		"nfs://127.0.0.1/?uid=-1":         `uid "-1"`,
 		"nfs://127.0.0.1/?gid=4294967296": "gid",
-		"nfs://127.0.0.1/?version=2":      "speaks version 3",
+		"nfs://127.0.0.1/?version=2":      "speaks versions 3 and 4.1",
 		"nfs://127.0.0.1/?sec=krb4":       "one of sys, krb5",
 		"nfs://127.0.0.1/?xprtsec=":       "one of none, tls",
 		"nfs://127.0.0.1/?vers=3":         `unknown option "vers"`,
@@ -42,18 +43,21 @@ func TestBadURLs(t *testing.T) {
 }
 
 func TestFindingTheExport(t *testing.T) {
+	if onBoth(t, TestFindingTheExport) {
+		return
+	}
 	dir := scratch(t)
 	put(t, dir, "a b/file", nil)
 	within := dir[len(export)+1:]
 	for path, want := range map[string]string{
 		export:                     ".",
-		export + "/?version=3":     ".",
+		export + "/":               ".",
 		dir + "/a%20b/file":        within + "/a b/file",
 		"/" + dir + "/x/..//new/":  within + "/new",
-		nested + "/in/the/longest": "in/the/longest",
+		nested + "/in/the/longest": onVersion(t, "", "nested/") + "in/the/longest",
 		nested + "-not":            "nested-not",
 	} {
-		fsys, name, err := nfs.DialExport(t.Context(), "nfs://127.0.0.1"+path)
+		fsys, name, err := nfs.DialExport(t.Context(), urlOf(t, path))
 		check(t, err)
 		check(t, fsys.Close())
 		if name != want {
@@ -62,13 +66,13 @@ func TestFindingTheExport(t *testing.T) {
 	}
 	get(dial(t, "nfs://[::1]"+dir+"/a b").Stat("file"))(t)
 	get(dial(t, "nfs://localhost:2049"+dir).Stat("a b"))(t)
-	wantError(t, errOf(nfs.Dial(t.Context(), "nfs://127.0.0.1"+dir+"/a b/file")), syscall.ENOTDIR)
+	wantError(t, errOf(nfs.Dial(t.Context(), urlOf(t, dir+"/a b/file"))), syscall.ENOTDIR)
 	for _, path := range []string{dir + "/missing", "/no/export"} {
-		if _, err := nfs.Dial(t.Context(), "nfs://127.0.0.1"+path); !os.IsNotExist(err) {
+		if _, err := nfs.Dial(t.Context(), urlOf(t, path)); !os.IsNotExist(err) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
-	wantMessage(t, errOf(nfs.Dial(t.Context(), "nfs://127.0.0.1/no/export")), `"`+export+`"`)
+	wantMessage(t, errOf(nfs.Dial(t.Context(), urlOf(t, "/no/export"))), `"`+export+`"`)
 }
 
 func TestServerThatHidesItsExports(t *testing.T) {
@@ -80,10 +84,13 @@ func TestServerThatHidesItsExports(t *testing.T) {
 }
 
 func TestExports(t *testing.T) {
+	if onBoth(t, TestExports) {
+		return
+	}
 	ganesha(t)
-	exports := get(nfs.Exports(t.Context(), "nfs://127.0.0.1"))(t)
+	exports := get(nfs.Exports(t.Context(), urlOf(t, "")))(t)
 	i := slices.IndexFunc(exports, func(e nfs.Export) bool { return e.Path == readOnly })
-	if len(exports) != 5 || i < 0 || len(exports[i].Clients) != 1 {
+	if len(exports) != onVersion(t, 5, 4) || i < 0 || len(exports[i].Clients) != onVersion(t, 1, 0) {
 		t.Errorf("got %v", exports)
 	}
 }
@@ -148,8 +155,11 @@ func TestFlavors(t *testing.T) {
 }
 
 func TestReservedPort(t *testing.T) {
+	if onBoth(t, TestReservedPort) {
+		return
+	}
 	ganesha(t)
-	url := "nfs://127.0.0.1" + privileged
+	url := urlOf(t, privileged)
 	get(dial(t, url).Stat("."))(t)
 
 	// With every reserved port taken, root is no better off than other users.
@@ -163,6 +173,11 @@ func TestReservedPort(t *testing.T) {
 
 	r := newRelay(t) // as Linux refuses
 	tamper(r, mount.MountV3Mnt, func(c *mntCall) { c.res = &mount.Mountres3{FhsStatus: mount.MNT3ERR_ACCES} })
+	tamper4(r, func(c compoundCall) {
+		if c.name() == "LOOKUP" {
+			c.refuse(nfs4.NFS4ERR_PERM)
+		}
+	})
 	_, err := nfs.Dial(t.Context(), r.url())
 	if wantMessage(t, err, "source port below 1024"); !os.IsPermission(err) {
 		t.Error(err)
@@ -170,6 +185,9 @@ func TestReservedPort(t *testing.T) {
 }
 
 func TestIdentityAndPermissions(t *testing.T) {
+	if onBoth(t, TestIdentityAndPermissions) {
+		return
+	}
 	root, dir := mounted(t)
 	user := dial(t, "nfs://127.0.0.1"+dir+"?uid=1234&gid=5678")
 	check(t, user.WriteFile("mine", []byte("data"), 0o444))
@@ -195,6 +213,9 @@ func TestIdentityAndPermissions(t *testing.T) {
 }
 
 func TestContexts(t *testing.T) {
+	if onBoth(t, TestContexts) {
+		return
+	}
 	r := newRelay(t)
 	put(t, r.dir, "f", nil)
 	ctx, cancel := context.WithCancel(t.Context())

@@ -9,11 +9,18 @@ import (
 	"syscall"
 
 	"github.com/oncrpc/oncrpc/nfs/nfs3"
+	"github.com/oncrpc/oncrpc/nfs/nfs4"
 	"github.com/oncrpc/oncrpc/rpc"
 )
 
-// ErrEscapes means that a name or a symbolic link leads out of the [FS].
-var ErrEscapes = errors.New("path escapes from the directory")
+// ErrEscapes means that a name or a symbolic link leads out of the [FS]. It also
+// matches [fs.ErrPermission].
+var ErrEscapes error = escapeError{}
+
+type escapeError struct{}
+
+func (escapeError) Error() string        { return "path escapes from the directory" }
+func (escapeError) Is(target error) bool { return target == fs.ErrPermission }
 
 // A Status is a server's error code. It appears in an error only if no
 // [syscall.Errno] has the same meaning.
@@ -23,6 +30,9 @@ type Status uint32
 func (s Status) Error() string {
 	if v3 := nfs3.Nfsstat3(s); v3.Valid() {
 		return "the server reports " + v3.String()
+	}
+	if v4 := nfs4.Nfsstat4(s); v4.Valid() {
+		return "the server reports " + v4.String()
 	}
 	return fmt.Sprintf("the server reports status %d", uint32(s))
 }

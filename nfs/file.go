@@ -24,12 +24,13 @@ import (
 type File struct {
 	s        *session
 	name     string
-	file     node // as it was when opened
+	file     *opened // as it was when opened
 	inode    *inode
 	flag     int
 	readable bool
 	writer   *writer // nil unless the file is open for writing
 
+	opener context.Context // of the FS
 	ctx    context.Context // for all but writes, which Close must let finish
 	cancel context.CancelFunc
 	closed atomic.Bool
@@ -56,15 +57,15 @@ var _ interface {
 
 var errNegativeOffset = errors.New("negative offset")
 
-func (f *FS) newFile(name string, n *node, flag int) *File {
+func (f *FS) newFile(name string, n *opened, flag int) *File {
 	read, write := accessMode(flag)
-	file := &File{s: f.session, name: name, file: *n, flag: flag, readable: read}
+	file := &File{s: f.session, name: name, file: n, flag: flag, readable: read, opener: f.ctx}
 	file.ctx, file.cancel = context.WithCancel(f.ctx)
 	if write {
-		file.writer = &writer{s: f.session, ctx: f.ctx, name: name, handle: n.handle}
+		file.writer = &writer{s: f.session, ctx: f.ctx, name: name, to: n.stream}
 	}
 	file.inode = f.files.open(n.id(), file.writer)
-	file.ahead = readAhead{s: f.session, handle: n.handle, size: n.Size}
+	file.ahead = readAhead{s: f.session, file: n, size: n.Size}
 	return file
 }
 
@@ -112,7 +113,7 @@ func (f *File) Stat() (fs.FileInfo, error) {
 	if err != nil {
 		return nil, f.fail("stat", err)
 	}
-	return &entry{name: path.Base(f.name), node: node{f.file.handle, attr}}, nil
+	return &entry{name: path.Base(f.name), node: node{Attr: attr}}, nil
 }
 
 // Seek sets the offset of the next Read or Write. A directory can only be rewound.
@@ -209,7 +210,7 @@ func (f *File) setattr(op string, c change) error {
 	if err := f.settle(); err != nil {
 		return f.fail(op, err)
 	}
-	return f.fail(op, f.s.apply(f.ctx, &f.file, c))
+	return f.fail(op, f.s.apply(f.ctx, &f.file.node, f.file.stream, c))
 }
 
 // Sync returns once all that has been written is on the server's stable storage.
@@ -230,6 +231,7 @@ func (f *File) Close() (err error) {
 	f.ahead.reset()
 	f.endListing()
 	f.s.files.close(f.file.id(), f.writer)
+	f.file.close(f.opener)
 	return pathError("close", f.name, err)
 }
 

@@ -138,20 +138,21 @@ func (f *FS) ReadFile(name string) (data []byte, err error) {
 	}
 	op := "open"
 	err = f.at(name, following, func(p *place) (err error) {
-		if err := f.admit(p.file, true, false); err != nil {
+		file, err := f.admit(p.file, use{read: true, brief: true})
+		if err != nil {
 			return err
 		}
 		if op = "read"; p.file.isDir() {
 			return syscall.EISDIR
 		}
-		data, err = f.readAll(p.file)
+		data, err = f.readAll(file)
 		return err
 	})
 	return data, pathError(op, name, err)
 }
 
-func (f *FS) readAll(file *node) (data []byte, err error) {
-	if err := f.refresh(f.ctx, file); err != nil {
+func (f *FS) readAll(file *opened) (data []byte, err error) {
+	if err := f.refresh(f.ctx, &file.node); err != nil {
 		return nil, err
 	}
 	for {
@@ -166,7 +167,7 @@ func (f *FS) readAll(file *node) (data []byte, err error) {
 		}
 		grown := make([]byte, size)
 		copy(grown, data)
-		n, eof, err := f.readAt(f.ctx, file.handle, grown[have:], have)
+		n, eof, err := f.readAt(f.ctx, file, grown[have:], have)
 		if data = grown[:int(have)+n]; eof || err != nil {
 			return data, err
 		}

@@ -18,6 +18,9 @@ import (
 )
 
 func TestFS(t *testing.T) {
+	if onBoth(t, TestFS) {
+		return
+	}
 	fsys, _ := mounted(t)
 	check(t, fsys.MkdirAll("a/b/c", 0o777))
 	check(t, fsys.Mkdir("void", 0o777))
@@ -30,6 +33,9 @@ func TestFS(t *testing.T) {
 }
 
 func TestSizes(t *testing.T) {
+	if onBoth(t, TestSizes) {
+		return
+	}
 	fsys, dir := mounted(t)
 	for _, size := range []int{0, 1, 4096, 64 << 10, 64<<10 + 1, 1<<20 - 1, 1 << 20, 1<<20 + 1, 3 << 20, 17<<20 + 7} {
 		data := noise(size)
@@ -52,6 +58,9 @@ func TestSizes(t *testing.T) {
 }
 
 func TestNamesStayInside(t *testing.T) {
+	if onBoth(t, TestNamesStayInside) {
+		return
+	}
 	fsys, dir := mounted(t)
 	put(t, dir, "secret", []byte("s"))
 	put(t, dir, "in/file", []byte("f"))
@@ -70,6 +79,9 @@ func TestNamesStayInside(t *testing.T) {
 }
 
 func TestSymbolicLinks(t *testing.T) {
+	if onBoth(t, TestSymbolicLinks) {
+		return
+	}
 	fsys, dir := mounted(t)
 	put(t, dir, "d/e/link0", []byte("end"))
 	for i := range 41 {
@@ -86,6 +98,9 @@ func TestSymbolicLinks(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
+	if onBoth(t, TestNames) {
+		return
+	}
 	fsys, dir := mounted(t)
 	for _, name := range []string{`back\slash`, "c:", "latin1-\xe9", "new\nline", strings.Repeat("n", 255)} {
 		check(t, fsys.WriteFile(name, []byte(name), 0o666))
@@ -143,28 +158,39 @@ func TestModes(t *testing.T) {
 }
 
 func TestTimes(t *testing.T) {
+	if onBoth(t, TestTimes) {
+		return
+	}
 	fsys, dir := mounted(t)
 	put(t, dir, "f", nil)
 	atime, mtime := time.Unix(0, 1), time.Date(2037, 1, 2, 3, 4, 5, 6, time.UTC)
 	check(t, fsys.Chtimes("f", atime, mtime))
-	wantMessage(t, fsys.Chtimes("f", atime, time.Unix(-1, 0)), "from 1970 to 2106")
-	wantMessage(t, fsys.Chtimes("f", time.Unix(1<<32, 0), mtime), "from 1970 to 2106")
+	if version(t) == 3 {
+		wantMessage(t, fsys.Chtimes("f", atime, time.Unix(-1, 0)), "from 1970 to 2106")
+		wantMessage(t, fsys.Chtimes("f", time.Unix(1<<32, 0), mtime), "from 1970 to 2106")
+	} else {
+		atime, mtime = time.Unix(1<<32, 0), time.Unix(-100, 5)
+		check(t, fsys.Chtimes("f", atime, mtime))
+	}
 	if attr := get(fsys.Stat("f"))(t).Sys().(*nfs.Attr); !attr.Atime.Equal(atime) || !attr.Mtime.Equal(mtime) {
 		t.Errorf("got %+v", attr)
 	}
 }
 
 func TestSmallFilesTakeFewCalls(t *testing.T) {
+	if onBoth(t, TestSmallFilesTakeFewCalls) {
+		return
+	}
 	r := newRelay(t)
 	put(t, r.dir, "a/b/old", noise(4000))
 	check(t, os.Chmod(r.dir+"/a/b/old", 0o644))
 	dir := get(r.mount(t).OpenRoot("a/b"))(t)
 	r.counted()
 	check(t, dir.WriteFile("new", noise(4000), 0o666))
-	wantCalls(t, r, map[string]int{"CREATE": 1, "WRITE": 1})
+	wantCalls(t, r, onVersion(t, map[string]int{"CREATE": 1, "WRITE": 1}, map[string]int{"OPEN": 1, "WRITE": 1, "CLOSE": 1}))
 	for way, read := range readers {
 		f := open(t, dir, "old")
-		wantCalls(t, r, map[string]int{"LOOKUP": 1})
+		wantCalls(t, r, onVersion(t, map[string]int{"LOOKUP": 1}, map[string]int{"LOOKUP": 1, "OPEN": 1}))
 		if get(read(dir, f, 4000))(t); r.counted()["READ"] != 1 && way != "one Read" {
 			t.Errorf("%s took more than one READ", way)
 		}

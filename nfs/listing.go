@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/oncrpc/oncrpc/nfs/nfs4"
 )
 
 // maxRestarts is how often in a row a listing starts over without getting further.
@@ -140,6 +142,7 @@ func (l *listing) withoutRepeats(entries []entry) []entry {
 
 // fetch returns a page of checked names, and looks up what the server left out.
 func (l *listing) fetch(at cursor) fetchedPage {
+	asOf := l.s.files.closes.Load()
 	p, err := l.s.proto.readdir(l.ctx, l.dir, at)
 	if err != nil {
 		return fetchedPage{err: err}
@@ -151,7 +154,7 @@ func (l *listing) fetch(at cursor) fetchedPage {
 		if e.name == "" || strings.IndexByte(e.name, '/') >= 0 || strings.IndexByte(e.name, 0) >= 0 {
 			return fetchedPage{err: badReply("the server lists the impossible name %.100q", e.name)}
 		}
-		if e.handle == nil || l.s.files.writing(e.id()) {
+		if e.asOf = asOf; e.handle == nil || l.s.files.outdates(&e.node) {
 			unknown = append(unknown, e)
 		}
 	}
@@ -161,15 +164,14 @@ func (l *listing) fetch(at cursor) fetchedPage {
 	parallel(len(unknown), maxParallel, func(i int) bool {
 		e := unknown[i]
 		var nodes []node
-		if nodes, e.err = l.s.proto.lookup(l.ctx, l.dir, []string{e.name}); e.err == nil {
+		if nodes, e.err = l.s.lookup(l.ctx, l.dir, []string{e.name}); e.err == nil {
 			e.node = nodes[0]
 			e.err = l.s.refresh(l.ctx, &e.node)
 		}
-		return e.err == nil || refused(e.err)
+		return e.err == nil || refused(e.err) || nameOnly(e.err)
 	})
 	for _, e := range unknown {
-		// A directory that may be read but not searched has names and no more.
-		if e.err != syscall.EACCES {
+		if !nameOnly(e.err) {
 			err = cmp.Or(err, unlessGone(e.err))
 		}
 	}
@@ -178,6 +180,16 @@ func (l *listing) fetch(at cursor) fetchedPage {
 	}
 	p.entries = slices.DeleteFunc(p.entries, func(e entry) bool { return e.err == syscall.ENOENT })
 	return fetchedPage{page: p}
+}
+
+// nameOnly reports whether an entry is listed without its attributes. So it is in a
+// directory that may be read but not searched, and for another export, which may
+// want other security or lie on another server.
+func nameOnly(err error) bool {
+	if e, ok := err.(*noted); ok { //nolint:errorlint // only the outermost
+		err = e.err
+	}
+	return err == syscall.EACCES || err == Status(nfs4.NFS4ERR_MOVED)
 }
 
 // listings are the ones that still hold a cookie.

@@ -38,6 +38,9 @@ func wantEntries(t *testing.T, entries []fs.DirEntry, want []string) {
 }
 
 func TestFaultyListings(t *testing.T) {
+	if onBoth(t, TestFaultyListings) {
+		return
+	}
 	eachEntry := func(change func(*nfs3.Entryplus3)) func(*plusCall) {
 		return func(c *plusCall) {
 			for i := range c.pass().Resok.Reply.Entries {
@@ -84,6 +87,9 @@ func TestFaultyListings(t *testing.T) {
 			}
 		}, ""},
 	} {
+		if (name == "not supported" || name == "no procedure") && version(t) == 4 {
+			continue // it has only one way to list
+		}
 		t.Run(name, func(t *testing.T) {
 			tamper(r, nfs3.NfsV3Readdirplus, test.fault)
 			entries, err := r.mount(t).ReadDir(".")
@@ -98,11 +104,14 @@ func TestFaultyListings(t *testing.T) {
 }
 
 func TestListingsAreStreamed(t *testing.T) {
+	if onBoth(t, TestListingsAreStreamed) {
+		return
+	}
 	r := newRelay(t)
 	names := crowd(t, r.dir, 5000)
 	fsys := r.mount(t)
 	wantEntries(t, get(fsys.ReadDir("."))(t), names)
-	if calls := r.counted(); calls["READDIRPLUS"] > 10 || calls["LOOKUP"] > 0 {
+	if calls := r.counted(); calls["READDIRPLUS"]+calls["READDIR"] > 10 || calls["LOOKUP"] > 0 {
 		t.Errorf("calls: %v", calls)
 	}
 	r.limit(4096)
@@ -112,7 +121,7 @@ func TestListingsAreStreamed(t *testing.T) {
 		break
 	}
 	get(open(t, fsys, ".").ReadDir(3))(t)
-	if calls := r.counted(); calls["READDIRPLUS"] > 4 {
+	if calls := r.counted(); calls["READDIRPLUS"]+calls["READDIR"] > 4 {
 		t.Errorf("calls: %v", calls)
 	}
 	check(t, r.mount(t).RemoveAll("missing/too"))
@@ -136,6 +145,9 @@ func shiftingCookies(r *relay) {
 }
 
 func TestRemovingWhileListing(t *testing.T) {
+	if onBoth(t, TestRemovingWhileListing) {
+		return
+	}
 	for name, empty := range map[string]func(*nfs.FS) error{
 		"RemoveAll": func(fsys *nfs.FS) error { return fsys.RemoveAll("dir") },
 		"a loop": func(fsys *nfs.FS) error {
@@ -157,6 +169,9 @@ func TestRemovingWhileListing(t *testing.T) {
 }
 
 func TestRemoveAllRemovesWhatItCan(t *testing.T) {
+	if onBoth(t, TestRemoveAllRemovesWhatItCan) {
+		return
+	}
 	r := newRelay(t)
 	crowd(t, r.dir+"/dir/sub", 40)
 	put(t, r.dir, "outside/kept", []byte("kept"))

@@ -3,6 +3,7 @@ package nfs_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -58,9 +59,52 @@ func scratch(t testing.TB) string {
 	return dir
 }
 
+// onBoth runs a test once for each version of NFS, and reports whether it has. Within
+// those runs it does nothing.
+func onBoth(t *testing.T, test func(*testing.T)) bool {
+	if version(t) != 0 {
+		return false
+	}
+	t.Run("v3", test)
+	t.Run("v4", test)
+	return true
+}
+
+// version returns the version of NFS that a test's name stands for, or 0.
+func version(t testing.TB) int {
+	switch name := t.Name(); {
+	case strings.Contains(name, "/v3"):
+		return 3
+	case strings.Contains(name, "/v4") || strings.HasPrefix(name, "TestV4"):
+		return 4
+	}
+	return 0
+}
+
+func withVersion(url string, version int) string {
+	switch {
+	case version == 0 || strings.Contains(url, "version="):
+		return url
+	case strings.Contains(url, "?"):
+		return fmt.Sprint(url, "&version=", version)
+	}
+	return fmt.Sprint(url, "?version=", version)
+}
+
+// urlOf returns the URL of a path on Ganesha.
+func urlOf(t testing.TB, path string) string { return withVersion("nfs://127.0.0.1"+path, version(t)) }
+
+// onVersion returns the value for the test's version.
+func onVersion[T any](t testing.TB, v3, v4 T) T {
+	if version(t) == 4 {
+		return v4
+	}
+	return v3
+}
+
 func dial(t testing.TB, url string) *nfs.FS {
 	t.Helper()
-	fsys := get(nfs.Dial(t.Context(), url))(t)
+	fsys := get(nfs.Dial(t.Context(), withVersion(url, version(t))))(t)
 	t.Cleanup(func() { fsys.Close() })
 	return fsys
 }

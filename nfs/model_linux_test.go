@@ -272,6 +272,9 @@ func compareWithLocal(t *testing.T, seed int, fsys *nfs.FS, remoteDir string) {
 }
 
 func TestRandomOperationsMatchALocalDirectory(t *testing.T) {
+	if onBoth(t, TestRandomOperationsMatchALocalDirectory) {
+		return
+	}
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			if seed%3 > 0 {

@@ -45,29 +45,29 @@ func accessMode(flag int) (read, write bool) {
 }
 
 func (f *FS) openFile(name string, flag int, perm fs.FileMode) (*File, error) {
-	var file *node
+	var u use
+	u.read, u.write = accessMode(flag)
+	var p *place
+	var err error
 	if flag&os.O_CREATE == 0 {
-		p, err := f.find(name, following)
-		if err != nil {
-			return nil, err
-		}
-		file = p.file
+		p, err = f.find(name, following)
 	} else {
-		var made bool
-		var err error
-		if file, made, err = f.create(name, perm&^f.umask, flag&os.O_EXCL != 0); err != nil {
-			return nil, err
-		}
-		if made {
-			return f.newFile(name, file, flag), nil
+		var made *opened
+		if p, made, err = f.create(name, perm&^f.umask, flag&os.O_EXCL != 0, u); made != nil {
+			return f.newFile(name, made, flag), nil
 		}
 	}
-	read, write := accessMode(flag)
-	if err := f.admit(file, read, write || flag&os.O_TRUNC != 0); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	u.write = u.write || flag&os.O_TRUNC != 0
+	file, err := f.admit(p.file, u)
+	if err != nil {
 		return nil, err
 	}
 	if flag&os.O_TRUNC != 0 {
-		if err := f.apply(f.ctx, file, change{size: new(int64(0))}); err != nil {
+		if err := f.apply(f.ctx, &file.node, file.stream, change{size: new(int64(0))}); err != nil {
+			file.close(f.ctx)
 			return nil, err
 		}
 		file.Size = 0
@@ -75,45 +75,50 @@ func (f *FS) openFile(name string, flag int, perm fs.FileMode) (*File, error) {
 	return f.newFile(name, file, flag), nil
 }
 
-// create finds or makes a file. It tries making it first, which is then one call.
-func (f *FS) create(name string, perm fs.FileMode, exclusive bool) (file *node, made bool, err error) {
+// create finds a file, or makes and opens one. It tries making it first, which is
+// then one call.
+func (f *FS) create(name string, perm fs.FileMode, exclusive bool, u use) (found *place, made *opened, err error) {
 	mode := toParent
 	for range maxCreateRaces {
 		p, err := f.walk(name, mode)
 		switch {
 		case err != nil:
-			return nil, false, err
+			return nil, nil, err
 		case p.slash:
-			return nil, false, syscall.EISDIR
+			return nil, nil, syscall.EISDIR
 		case p.file == nil:
 		case exclusive:
-			return nil, false, syscall.EEXIST
+			return nil, nil, syscall.EEXIST
 		case p.file.isDir():
-			return nil, false, syscall.EISDIR
+			return nil, nil, syscall.EISDIR
 		default:
-			return p.file, false, nil
+			return p, nil, nil
 		}
-		created, err := f.proto.create(f.ctx, p.dir, p.name, perm, exclusive)
+		created, stream, err := f.proto.create(f.ctx, p.dir, p.name, perm, exclusive, u)
 		if err == nil {
-			return &created, true, nil
+			return nil, &opened{created, stream}, nil
 		}
 		// Any refusal of a blind attempt may only mean that the name exists.
 		raced := err == syscall.EEXIST
 		if !refused(err) || err == syscall.ESTALE || exclusive && raced || !mode.skipLast && !raced {
-			return nil, false, err
+			return nil, nil, err
 		}
 		mode = walkMode{follow: !exclusive}
 	}
-	return nil, false, syscall.EEXIST
+	return nil, nil, syscall.EEXIST
 }
 
-// admit checks that an existing file can be opened.
-func (f *FS) admit(file *node, read, write bool) error {
+// admit opens an existing file.
+func (f *FS) admit(file *node, u use) (*opened, error) {
 	switch {
-	case file.isDir() && write:
-		return syscall.EISDIR
+	case file.isDir() && u.write:
+		return nil, syscall.EISDIR
 	case !file.isDir() && !file.Mode.IsRegular():
-		return syscall.ENXIO // NFS gives only the names of devices, pipes and sockets
+		return nil, syscall.ENXIO // NFS gives only the names of devices, pipes and sockets
 	}
-	return f.proto.open(f.ctx, file, read, write)
+	stream, err := f.proto.open(f.ctx, file, u)
+	if err != nil {
+		return nil, err
+	}
+	return &opened{*file, stream}, nil
 }

@@ -18,14 +18,14 @@ const (
 
 // readFull fills p with as many calls as the server makes it take. Unless it
 // fails or reaches the end of the file, n is len(p).
-func (s *session) readFull(ctx context.Context, h handle, p []byte, off int64) (n int, eof bool, err error) {
+func (s *session) readFull(ctx context.Context, file *opened, p []byte, off int64) (n int, eof bool, err error) {
 	for n < len(p) && !eof && err == nil {
 		var got int
-		got, eof, err = s.proto.read(ctx, h, p[n:], off+int64(n))
+		got, eof, err = file.read(ctx, p[n:], off+int64(n))
 		if n += got; got == 0 && !eof && err == nil {
 			// Some servers never set the flag.
 			var attr Attr
-			attr, err = s.proto.getattr(ctx, h)
+			attr, err = s.proto.getattr(ctx, file.handle)
 			if eof = err == nil && attr.Size <= off+int64(n); !eof && err == nil {
 				err = fmt.Errorf("%w: the server sent no data from within the file", io.ErrNoProgress)
 			}
@@ -35,12 +35,12 @@ func (s *session) readFull(ctx context.Context, h handle, p []byte, off int64) (
 }
 
 // readAt is readFull for any size. Its calls overlap, and land straight in p.
-func (s *session) readAt(ctx context.Context, h handle, p []byte, off int64) (n int, eof bool, err error) {
+func (s *session) readAt(ctx context.Context, file *opened, p []byte, off int64) (n int, eof bool, err error) {
 	if room := math.MaxInt64 - off; int64(len(p)) > room {
 		return 0, false, syscall.EINVAL
 	}
 	if len(p) <= s.readSize {
-		return s.readFull(ctx, h, p, off)
+		return s.readFull(ctx, file, p, off)
 	}
 	type result struct {
 		n   int
@@ -50,7 +50,7 @@ func (s *session) readAt(ctx context.Context, h handle, p []byte, off int64) (n 
 	parts := make([]result, (len(p)-1)/s.readSize+1)
 	parallel(len(parts), min(readWindow/s.readSize, maxInFlight), func(i int) bool {
 		r, rest := &parts[i], p[i*s.readSize:]
-		r.n, r.eof, r.err = s.readFull(ctx, h, rest[:min(len(rest), s.readSize)], off+int64(i*s.readSize))
+		r.n, r.eof, r.err = s.readFull(ctx, file, rest[:min(len(rest), s.readSize)], off+int64(i*s.readSize))
 		return !r.eof && r.err == nil
 	})
 	for _, r := range parts {
@@ -73,9 +73,9 @@ type block struct {
 // readAhead keeps calls in flight for a sequential reader. Its window starts small
 // and grows with what has been taken, so that random reads waste little.
 type readAhead struct {
-	s      *session
-	handle handle
-	size   int64 // of the file, as far as is known
+	s    *session
+	file *opened
+	size int64 // of the file, as far as is known
 
 	queue      []*block
 	start, end int64  // the range of the file that is queued
@@ -121,7 +121,7 @@ func (r *readAhead) fill(ctx context.Context, want int64) {
 		r.queue, r.end = append(r.queue, b), off+n
 		load := func() {
 			var got int
-			got, b.eof, b.err = r.s.readFull(ctx, r.handle, b.buf.Bytes[:n], off)
+			got, b.eof, b.err = r.s.readFull(ctx, r.file, b.buf.Bytes[:n], off)
 			b.data, b.eof = b.buf.Bytes[:got], b.eof || n == 0
 			close(b.done)
 		}
@@ -197,7 +197,7 @@ func (f *File) Read(p []byte) (n int, err error) {
 	r.seek(f.offset, f.inode.changes.Load())
 	if len(p) >= readWindow && len(r.queue) == 0 && !r.atEOF {
 		var eof bool
-		if n, eof, err = f.s.readAt(f.ctx, f.file.handle, p, f.offset); eof && n == 0 {
+		if n, eof, err = f.s.readAt(f.ctx, f.file, p, f.offset); eof && n == 0 {
 			err = io.EOF
 		}
 		f.offset += int64(n)
@@ -228,7 +228,7 @@ func (f *File) ReadAt(p []byte, off int64) (int, error) {
 	if err := f.beforeRead(); err != nil {
 		return 0, f.fail("read", err)
 	}
-	n, _, err := f.s.readAt(f.ctx, f.file.handle, p, off)
+	n, _, err := f.s.readAt(f.ctx, f.file, p, off)
 	if err == nil && n < len(p) {
 		err = io.EOF
 	}

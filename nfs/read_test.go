@@ -47,6 +47,9 @@ func open(t *testing.T, fsys *nfs.FS, name string) *nfs.File {
 }
 
 func TestFaultyReads(t *testing.T) {
+	if onBoth(t, TestFaultyReads) {
+		return
+	}
 	data := noise(2<<20 + 77)
 	for name, test := range map[string]struct {
 		fault func(*readCall)
@@ -64,6 +67,9 @@ func TestFaultyReads(t *testing.T) {
 			}
 		}, nfs.Status(nfs3.NFS3ERR_SERVERFAULT)},
 	} {
+		if name == "wrong count" && version(t) == 4 {
+			continue // it has no count
+		}
 		r := newRelay(t)
 		put(t, r.dir, "f", data)
 		tamper(r, nfs3.NfsV3Read, test.fault)
@@ -82,6 +88,9 @@ func TestFaultyReads(t *testing.T) {
 }
 
 func TestReaderContract(t *testing.T) {
+	if onBoth(t, TestReaderContract) {
+		return
+	}
 	fsys, dir := mounted(t)
 	for _, size := range []int{0, 1, 700} {
 		put(t, dir, "f", noise(size))
@@ -90,9 +99,12 @@ func TestReaderContract(t *testing.T) {
 }
 
 func TestTransferSizes(t *testing.T) {
+	if onBoth(t, TestTransferSizes) {
+		return
+	}
 	for _, test := range []struct {
 		limit, maxRecord, want uint32
-	}{{0, 0, 32 << 10}, {math.MaxUint32, 0, 1 << 20}, {5000, 0, 5000}, {64 << 20, 128 << 10, 124 << 10}} {
+	}{{0, 0, onVersion[uint32](t, 32<<10, 1<<20)}, {math.MaxUint32, 0, 1 << 20}, {5000, 0, 5000}, {64 << 20, 128 << 10, 124 << 10}} {
 		r := newRelay(t)
 		r.limit(test.limit)
 		var read, written uint32
@@ -110,6 +122,9 @@ func TestTransferSizes(t *testing.T) {
 }
 
 func TestReadAheadFollowsTheReader(t *testing.T) {
+	if onBoth(t, TestReadAheadFollowsTheReader) {
+		return
+	}
 	r := newRelay(t)
 	data := noise(24 << 20)
 	put(t, r.dir, "f", data)
@@ -134,6 +149,9 @@ func TestReadAheadFollowsTheReader(t *testing.T) {
 
 // A server that answers nothing still gets a window's worth of calls.
 func TestCallsArePipelined(t *testing.T) {
+	if onBoth(t, TestCallsArePipelined) {
+		return
+	}
 	r := newRelay(t)
 	data := noise(12 << 20)
 	put(t, r.dir, "f", data)
@@ -159,6 +177,9 @@ func TestCallsArePipelined(t *testing.T) {
 }
 
 func TestCloseEndsABlockedRead(t *testing.T) {
+	if onBoth(t, TestCloseEndsABlockedRead) {
+		return
+	}
 	r := newRelay(t)
 	put(t, r.dir, "f", noise(10))
 	f := open(t, r.mount(t), "f")
@@ -170,6 +191,9 @@ func TestCloseEndsABlockedRead(t *testing.T) {
 }
 
 func TestReadingAGrowingFile(t *testing.T) {
+	if onBoth(t, TestReadingAGrowingFile) {
+		return
+	}
 	fsys, dir := mounted(t)
 	data := noise(3 << 20)
 	put(t, dir, "f", data[:10])
@@ -197,6 +221,9 @@ func TestAClaimedSizeIsNotTrusted(t *testing.T) {
 }
 
 func TestOffsetsPast4GiB(t *testing.T) {
+	if onBoth(t, TestOffsetsPast4GiB) {
+		return
+	}
 	fsys, _ := mounted(t)
 	f, p := get(fsys.Create("f"))(t), make([]byte, 5)
 	defer f.Close()

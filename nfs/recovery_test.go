@@ -3,6 +3,7 @@ package nfs_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/oncrpc/oncrpc/nfs"
 	"github.com/oncrpc/oncrpc/nfs/mount"
 	"github.com/oncrpc/oncrpc/nfs/nfs3"
+	"github.com/oncrpc/oncrpc/nfs/nfs4"
 	"github.com/oncrpc/oncrpc/rpc"
 )
 
@@ -124,15 +126,23 @@ func TestAbsentAttributesAndHandles(t *testing.T) {
 }
 
 func TestExclusiveCreate(t *testing.T) {
+	if onBoth(t, TestExclusiveCreate) {
+		return
+	}
 	r := newRelay(t)
-	var modes []nfs3.Createmode3
+	var modes []fmt.Stringer
 	tamper(r, nfs3.NfsV3Create, func(c *createCall) { modes = append(modes, c.args.How.Mode) })
+	tamper4(r, func(c compoundCall) {
+		if open := c.op().Opopen(); open != nil {
+			modes = append(modes, open.Openhow.How.Mode)
+		}
+	})
 	fsys := r.mount(t)
 	const flag = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	check(t, get(fsys.OpenFile("f", flag, 0o600))(t).Close())
-	wantCalls(t, r, map[string]int{"CREATE": 1, "SETATTR": 1})
+	wantCalls(t, r, onVersion(t, map[string]int{"CREATE": 1, "SETATTR": 1}, map[string]int{"OPEN": 1, "SETATTR": 1, "CLOSE": 1}))
 	info := get(fsys.Stat("f"))(t)
-	if modes[0] != nfs3.EXCLUSIVE || info.Mode() != 0o600 || time.Since(info.ModTime()).Abs() > time.Hour ||
+	if modes[0].String() != onVersion(t, "EXCLUSIVE", "EXCLUSIVE4_1") || info.Mode() != 0o600 || time.Since(info.ModTime()).Abs() > time.Hour ||
 		time.Since(info.Sys().(*nfs.Attr).Atime).Abs() > time.Hour {
 		t.Errorf("created with %v: %+v", modes, info.Sys())
 	}
@@ -145,6 +155,9 @@ func TestExclusiveCreate(t *testing.T) {
 }
 
 func TestPathsFollowOtherClients(t *testing.T) {
+	if onBoth(t, TestPathsFollowOtherClients) {
+		return
+	}
 	fsys, dir := mounted(t)
 	other := dial(t, "nfs://127.0.0.1"+dir)
 	replace := func(text string) {
@@ -163,25 +176,41 @@ func TestPathsFollowOtherClients(t *testing.T) {
 }
 
 func TestStaleHandles(t *testing.T) {
+	if onBoth(t, TestStaleHandles) {
+		return
+	}
 	outer, dir := mounted(t)
 	check(t, outer.Mkdir("top", 0o777))
 	check(t, outer.WriteFile("top/f", []byte("old"), 0o666))
 	fsys, pinned := dial(t, "nfs://127.0.0.1"+dir+"/top"), get(outer.OpenRoot("top"))(t)
-	f := get(fsys.OpenFile("f", os.O_RDWR, 0))(t)
 	check(t, outer.RemoveAll("top"))
 	check(t, outer.Mkdir("top", 0o777))
 	check(t, outer.WriteFile("top/f", []byte("new"), 0o666))
-
 	wantBytes(t, get(fsys.ReadFile("f"))(t), []byte("new"))
 	wantError(t, errOf(pinned.Stat("f")), syscall.ESTALE)
-	wantError(t, errOf(io.ReadAll(f)), syscall.ESTALE)
-	get(f.WriteString("lost"))(t)
-	wantError(t, f.Close(), syscall.ESTALE)
-	wantStored(t, dir, "top/f", []byte("new"))
+
+	f := get(fsys.OpenFile("f", os.O_RDWR, 0))(t)
+	check(t, outer.Remove("top/f"))
+	check(t, outer.WriteFile("top/f", []byte("newer"), 0o666))
+	if data, err := io.ReadAll(f); version(t) == 3 || err != nil {
+		wantError(t, err, syscall.ESTALE)
+		get(f.WriteString("lost"))(t)
+		wantError(t, f.Close(), syscall.ESTALE)
+	} else { // the server keeps an open file
+		wantBytes(t, data, []byte("new"))
+		get(f.WriteString("lost"))(t)
+		check(t, f.Close())
+	}
+	wantStored(t, dir, "top/f", []byte("newer"))
 
 	r := newRelay(t)
 	fsys = r.mount(t)
 	tamper(r, raw(nfs3.NfsV3Getattr), func(c *rawCall) { c.res = refusal(nfs3.NFS3ERR_STALE) })
+	tamper4(r, func(c compoundCall) {
+		if c.name() == "GETATTR" {
+			c.refuse(nfs4.NFS4ERR_FHEXPIRED)
+		}
+	})
 	wantError(t, errOf(fsys.Stat(".")), syscall.ESTALE)
 	wantCalls(t, r, map[string]int{"GETATTR": 2, "LOOKUP": 1})
 }

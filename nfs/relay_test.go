@@ -13,23 +13,28 @@ import (
 	"github.com/oncrpc/oncrpc/nfs"
 	"github.com/oncrpc/oncrpc/nfs/mount"
 	"github.com/oncrpc/oncrpc/nfs/nfs3"
+	"github.com/oncrpc/oncrpc/nfs/nfs4"
 	"github.com/oncrpc/oncrpc/rpc"
 )
 
 // A relay passes NFS and MOUNT calls on to Ganesha, and adds the faults that
 // Ganesha will not show by itself.
 type relay struct {
-	dir    string
-	port   int
-	server rpc.Server
-	real   map[uint32]*rpc.Client // by program
+	dir     string
+	version int // of the test, or 0
+	port    int
+	server  rpc.Server
+	real    map[uint32]*rpc.Client // by program
 
-	mu    sync.Mutex
-	calls map[string]int
+	mu     sync.Mutex
+	calls  map[string]int
+	faulty map[uint32]bool // the NFSv3 procedures that have been tampered with
+	limit4 *uint32         // the largest transfer that NFSv4 claims
 }
 
 func newRelay(t *testing.T) *relay {
 	r := &relay{dir: scratch(t), real: make(map[uint32]*rpc.Client), calls: make(map[string]int)}
+	r.version, r.faulty = version(t), make(map[uint32]bool)
 	for prog, port := range map[uint32]int{nfs3.NFS_PROGRAM: testnet.NFSPort, mount.MOUNT_PROGRAM: testnet.MountPort} {
 		r.real[prog] = get(rpc.Dial(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", port)))(t)
 		t.Cleanup(func() { r.real[prog].Close() })
@@ -45,10 +50,15 @@ func newRelay(t *testing.T) *relay {
 	r.port = l.Addr().(*net.TCPAddr).Port
 	go r.server.Serve(l) //nolint:errcheck // it ends with Close
 	t.Cleanup(func() { r.server.Close() })
+	if clear(r.faulty); r.version == 4 {
+		r.serve4(t)
+	}
 	return r
 }
 
-func (r *relay) url() string { return fmt.Sprintf("nfs://127.0.0.1:%d%s", r.port, r.dir) }
+func (r *relay) url() string {
+	return withVersion(fmt.Sprintf("nfs://127.0.0.1:%d%s", r.port, r.dir), r.version)
+}
 
 // mount dials through the relay, and then starts counting calls.
 func (r *relay) mount(t *testing.T) *nfs.FS {
@@ -78,6 +88,10 @@ type call[A, R any] struct {
 	proc *rpc.Proc[A, R]
 }
 
+func newCall[A, R any](ctx context.Context, r *relay, p *rpc.Proc[A, R], args *A) *call[A, R] {
+	return &call[A, R]{ctx: ctx, args: args, proc: p, real: rpc.WithAuth(rpc.Idempotent(r.real[p.Prog]), rpc.RequestFrom(ctx).Cred)}
+}
+
 // pass gets Ganesha's answer, which the fault may then change.
 func (c *call[A, R]) pass() *R {
 	if c.res, c.err = c.proc.Call(context.WithoutCancel(c.ctx), c.real, c.args); c.err != nil {
@@ -97,10 +111,18 @@ func (c *call[A, R]) stall() { c.err = rpc.ErrNoReply }
 
 // tamper runs fault on each call of a procedure. Faults run one at a time.
 func tamper[A, R any](r *relay, p *rpc.Proc[A, R], fault func(*call[A, R])) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if p.Prog == nfs3.NFS_PROGRAM && p.Vers == 3 {
+		r.faulty[p.Num] = true
+	}
 	p.Handle(&r.server, func(ctx context.Context, args *A) (*R, error) {
-		c := &call[A, R]{ctx: ctx, args: args, proc: p, real: rpc.WithAuth(rpc.Idempotent(r.real[p.Prog]), rpc.RequestFrom(ctx).Cred)}
+		c, name := newCall(ctx, r, p, args), p.Name[strings.LastIndex(p.Name, "_")+1:]
+		if compound, ok := any(args).(*nfs4.COMPOUND4args); ok {
+			_, name = purpose(compound)
+		}
 		r.mu.Lock()
-		r.calls[p.Name[strings.LastIndex(p.Name, "_")+1:]]++
+		r.calls[name]++
 		fault(c)
 		r.mu.Unlock()
 		if c.res == nil && c.err == nil {
@@ -137,6 +159,9 @@ func (r *relay) limit(size uint32) {
 		ok := &c.pass().Resok
 		ok.Rtmax, ok.Rtpref, ok.Wtmax, ok.Wtpref, ok.Dtpref = size, size, size, size, size
 	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.limit4 = &size
 }
 
 func wantCalls(t *testing.T, r *relay, want map[string]int) {

@@ -27,13 +27,14 @@ func (f *FS) Remove(name string) error {
 
 func (f *FS) unlink(dir handle, name string, file *node) error {
 	f.listings.finish(dir)
-	if file.isDir() {
-		return f.proto.rmdir(f.ctx, dir, name)
-	}
-	if _, err := f.files.settle(f.ctx, file.id()); err != nil {
+	if err := f.files.settle(f.ctx, file.id()); err != nil {
 		return err
 	}
-	return f.proto.remove(f.ctx, dir, name)
+	err := f.proto.remove(f.ctx, dir, name, file.isDir())
+	if err == syscall.EEXIST {
+		return syscall.ENOTEMPTY // as some systems spell it
+	}
+	return err
 }
 
 // RemoveAll removes a file, or a directory with all in it, and follows no symbolic

@@ -30,29 +30,46 @@ type budget struct{ atomic.Int64 }
 func (b *budget) spent() bool { return b.Load() >= 40<<20 }
 
 func newSession(p protocol) *session {
-	s := &session{proto: p, umask: processUmask()}
+	s := &session{proto: once{p}, umask: processUmask()}
 	s.readSize, s.writeSize = p.transferSizes()
 	return s
 }
 
+// lookup is [protocol.lookup], for nodes that refresh may be given.
+func (s *session) lookup(ctx context.Context, dir handle, names []string) ([]node, error) {
+	asOf := s.files.closes.Load()
+	nodes, err := s.proto.lookup(ctx, dir, names)
+	for i := range nodes {
+		nodes[i].asOf = asOf
+	}
+	return nodes, err
+}
+
 // refresh makes file's attributes show what this client has written to it.
 func (s *session) refresh(ctx context.Context, file *node) error {
-	wrote, err := s.files.settle(ctx, file.id())
-	if wrote && err == nil {
+	if !s.files.outdates(file) {
+		return nil
+	}
+	err := s.files.settle(ctx, file.id())
+	if err == nil {
 		file.Attr, err = s.proto.getattr(ctx, file.handle)
 	}
 	return err
 }
 
-// apply changes a file's attributes, after the writes that came before.
-func (s *session) apply(ctx context.Context, file *node, c change) error {
+// apply changes a file's attributes, after the writes that came before. It goes
+// through the file's stream, unless that is nil.
+func (s *session) apply(ctx context.Context, file *node, through stream, c change) error {
 	if c.size != nil && *c.size < 0 {
 		return syscall.EINVAL
 	}
-	if _, err := s.files.settle(ctx, file.id()); err != nil {
+	if err := s.files.settle(ctx, file.id()); err != nil {
 		return err
 	}
 	defer s.files.changed(file.id())
+	if through != nil {
+		return through.setattr(ctx, c)
+	}
 	return s.proto.setattr(ctx, file.handle, c)
 }
 
@@ -62,7 +79,14 @@ type openFiles struct {
 	mu      sync.Mutex
 	byID    map[fileID]*inode
 	writers atomic.Int32
+
+	// A writer may close between the server's reply and a look at its attributes.
+	closes    atomic.Uint64     // counts the writers that have closed
+	closedAt  map[fileID]uint64 // the count at the latest of each file
+	forgotten uint64            // the count up to which closedAt has been cleared
 }
+
+const maxRemembered = 4096
 
 // An inode is what the Files of one file share.
 type inode struct {
@@ -97,6 +121,10 @@ func (o *openFiles) close(id fileID, w *writer) {
 	n := o.byID[id]
 	if w != nil {
 		n.writers.Store(new(slices.DeleteFunc(slices.Clone(n.allWriters()), func(other *writer) bool { return other == w })))
+		if o.closedAt == nil || len(o.closedAt) >= maxRemembered {
+			o.closedAt, o.forgotten = make(map[fileID]uint64), o.closes.Load()
+		}
+		o.closedAt[id] = o.closes.Add(1)
 		o.writers.Add(-1)
 	}
 	if n.refs--; n.refs == 0 {
@@ -110,17 +138,22 @@ func (o *openFiles) find(id fileID) *inode {
 	return o.byID[id]
 }
 
-func (o *openFiles) writing(id fileID) bool {
-	return o.writers.Load() > 0 && len(o.find(id).allWriters()) > 0
+// outdates reports whether file's attributes may lack some of what has been written.
+func (o *openFiles) outdates(file *node) bool {
+	if o.writers.Load() == 0 && o.closes.Load() == file.asOf {
+		return false
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.byID[file.id()].allWriters()) > 0 || max(o.closedAt[file.id()], o.forgotten) > file.asOf
 }
 
-// settle is [inode.settle] for a file that may not be open, and reports whether
-// it is open for writing.
-func (o *openFiles) settle(ctx context.Context, id fileID) (bool, error) {
-	if !o.writing(id) {
-		return false, nil
+// settle is [inode.settle] for a file that may not be open.
+func (o *openFiles) settle(ctx context.Context, id fileID) error {
+	if o.writers.Load() == 0 {
+		return nil
 	}
-	return true, o.find(id).settle(ctx)
+	return o.find(id).settle(ctx)
 }
 
 func (o *openFiles) changed(id fileID) {

@@ -9,6 +9,9 @@ import (
 )
 
 func TestUmask(t *testing.T) {
+	if onBoth(t, TestUmask) {
+		return
+	}
 	dir := scratch(t)
 	defer syscall.Umask(syscall.Umask(0o027))
 	fsys := dial(t, "nfs://127.0.0.1"+dir)

@@ -15,6 +15,7 @@ import (
 type location struct {
 	host               string
 	path               string // clean and absolute
+	version            int    // 3, 4 or 0
 	nfsPort, mountPort uint16 // or 0
 	uid, gid           *uint32
 	sec, xprtsec       string // or "" if the URL has none
@@ -59,8 +60,8 @@ func parseURL(raw string) (*location, error) {
 func (l *location) set(option, value string) (err error) {
 	switch option {
 	case "version":
-		if value != "3" {
-			return fmt.Errorf("%w: NFS version %q; this client speaks version 3", errors.ErrUnsupported, value)
+		if l.version = map[string]int{"3": 3, "4": 4, "4.1": 4}[value]; l.version == 0 {
+			return fmt.Errorf("%w: NFS version %q; this client speaks versions 3 and 4.1", errors.ErrUnsupported, value)
 		}
 	case "uid":
 		l.uid, err = parseID(option, value)

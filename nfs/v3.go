@@ -15,20 +15,13 @@ import (
 	"github.com/oncrpc/oncrpc/rpc"
 )
 
-// The waits before a call that got NFS3ERR_JUKEBOX is made again.
-const (
-	firstBusyWait = 10 * time.Millisecond
-	maxBusyWait   = 5 * time.Second
-	maxBusyTime   = 10 * time.Minute
-)
-
 // v3 is the protocol of RFC 1813.
 type v3 struct {
 	mountd, nfsd *service
 	caller       rpc.Caller // nfsd, with the export's credentials
 	export       string
 
-	readSize, writeSize, pageSize int
+	readSize, writeSize int
 
 	noPlus  atomic.Bool // the server lacks READDIRPLUS
 	guesses guesses
@@ -37,22 +30,20 @@ type v3 struct {
 // call3 makes a call, whose status is a field of res, until the server is not busy.
 func call3[A, R any](ctx context.Context, v *v3, p *rpc.Proc[A, R], args *A, res *R, status *nfs3.Nfsstat3) error {
 	initial := *res // decoding a refusal drops the room that the result brought
-	var waited time.Duration
-	for wait := firstBusyWait; ; wait = min(2*wait, maxBusyWait) {
+	for wait := backoff(0); ; *res = initial {
 		if err := p.CallInto(ctx, v.caller, args, res); err != nil {
 			return v.nfsd.explain(err)
 		}
-		if *status != nfs3.NFS3ERR_JUKEBOX || waited >= maxBusyTime {
+		if *status != nfs3.NFS3ERR_JUKEBOX {
 			return statusError(*status)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return fmt.Errorf("%w: %w", statusError(*status), ctx.Err())
+		if err := wait.pause(ctx, statusError(*status)); err != nil {
+			return err
 		}
-		*res, waited = initial, waited+wait
 	}
 }
+
+func (v *v3) resends() uint32 { return v.nfsd.dials.Load() }
 
 func fh3(h handle) nfs3.NfsFh3 { return nfs3.NfsFh3{Data: h} }
 
@@ -60,23 +51,9 @@ func dirop3(dir handle, name string) nfs3.Diropargs3 {
 	return nfs3.Diropargs3{Dir: fh3(dir), Name: name}
 }
 
-var types3 = [...]fs.FileMode{
-	0:            fs.ModeIrregular,
-	nfs3.NF3DIR:  fs.ModeDir,
-	nfs3.NF3BLK:  fs.ModeDevice,
-	nfs3.NF3CHR:  fs.ModeDevice | fs.ModeCharDevice,
-	nfs3.NF3LNK:  fs.ModeSymlink,
-	nfs3.NF3SOCK: fs.ModeSocket,
-	nfs3.NF3FIFO: fs.ModeNamedPipe,
-}
-
 func fromFattr3(a *nfs3.Fattr3) Attr {
-	kind := fs.ModeIrregular
-	if a.Type.Valid() {
-		kind = types3[a.Type]
-	}
 	return Attr{
-		Mode: kind | fromUnixMode(a.Mode), Nlink: a.Nlink, UID: a.Uid, GID: a.Gid,
+		Mode: fileType(uint32(a.Type)) | fromUnixMode(a.Mode), Nlink: a.Nlink, UID: a.Uid, GID: a.Gid,
 		Size: int64(min(a.Size, math.MaxInt64)), Used: a.Used,
 		Major: a.Rdev.Specdata1, Minor: a.Rdev.Specdata2, FSID: a.Fsid, FileID: a.Fileid,
 		Atime: fromTime3(a.Atime), Mtime: fromTime3(a.Mtime), Ctime: fromTime3(a.Ctime),
@@ -103,10 +80,10 @@ func withMode3(mode fs.FileMode) nfs3.Sattr3 {
 // node3 pairs a handle with the attributes from a reply, or fetches them.
 func (v *v3) node3(ctx context.Context, h handle, a *nfs3.PostOpAttr) (node, error) {
 	if a.AttributesFollow {
-		return node{h, fromFattr3(&a.Attributes)}, nil
+		return node{handle: h, Attr: fromFattr3(&a.Attributes)}, nil
 	}
 	attr, err := v.getattr(ctx, h)
-	return node{h, attr}, err
+	return node{handle: h, Attr: attr}, err
 }
 
 func (v *v3) getattr(ctx context.Context, h handle) (Attr, error) {
@@ -158,16 +135,12 @@ func (v *v3) space(ctx context.Context, h handle) (Space, error) {
 	return Space{r.Tbytes, r.Fbytes, r.Abytes, r.Tfiles, r.Ffiles, r.Afiles}, err
 }
 
-// open has to ask, since servers let a file's owner read and write it whatever
-// its mode. It saves the call where the mode lets everybody read.
-func (v *v3) open(ctx context.Context, file *node, read, write bool) error {
-	args := nfs3.ACCESS3args{Object: fh3(file.handle)}
-	if read && file.Mode&0o444 != 0o444 {
-		args.Access |= nfs3.ACCESS3_READ
-	}
-	if write {
-		args.Access |= nfs3.ACCESS3_MODIFY
-	}
+func (v *v3) open(ctx context.Context, file *node, u use) (stream, error) {
+	return &file3{v, file.handle}, v.access(ctx, file, u)
+}
+
+func (v *v3) access(ctx context.Context, file *node, u use) error {
+	args := nfs3.ACCESS3args{Object: fh3(file.handle), Access: u.rights(file)}
 	if args.Access == 0 {
 		return nil
 	}
@@ -184,40 +157,43 @@ func (v *v3) open(ctx context.Context, file *node, read, write bool) error {
 
 func (v *v3) transferSizes() (read, write int) { return v.readSize, v.writeSize }
 
-func (v *v3) read(ctx context.Context, h handle, p []byte, off int64) (int, bool, error) {
+// A file3 is an open file of NFSv3, of which the server knows nothing.
+type file3 struct {
+	v      *v3
+	handle handle
+}
+
+func (f *file3) setattr(ctx context.Context, c change) error { return f.v.setattr(ctx, f.handle, c) }
+func (f *file3) close(context.Context)                       {}
+
+func (f *file3) read(ctx context.Context, p []byte, off int64) (int, bool, error) {
 	res := nfs3.READ3res{Resok: nfs3.READ3resok{Data: p[:0:len(p)]}}
-	args := nfs3.READ3args{File: fh3(h), Offset: uint64(off), Count: uint32(len(p))}
-	if err := call3(ctx, v, nfs3.NfsV3Read, &args, &res, &res.Status); err != nil {
+	args := nfs3.READ3args{File: fh3(f.handle), Offset: uint64(off), Count: uint32(len(p))}
+	if err := call3(ctx, f.v, nfs3.NfsV3Read, &args, &res, &res.Status); err != nil {
 		return 0, false, err
 	}
 	data := res.Resok.Data
 	if len(data) > len(p) || res.Resok.Count != uint32(len(data)) {
 		return 0, false, badReply("a READ of %d bytes got %d, with a count of %d", len(p), len(data), res.Resok.Count)
 	}
-	if len(data) > 0 && &data[0] != &p[0] {
-		copy(p, data)
-	}
-	return len(data), res.Resok.Eof, nil
+	return deliver(p, data), res.Resok.Eof, nil
 }
 
-func (v *v3) write(ctx context.Context, h handle, p []byte, off int64, stable bool) (receipt, error) {
-	args := nfs3.WRITE3args{File: fh3(h), Offset: uint64(off), Count: uint32(len(p)), Data: p}
+func (f *file3) write(ctx context.Context, p []byte, off int64, stable bool) (receipt, error) {
+	args := nfs3.WRITE3args{File: fh3(f.handle), Offset: uint64(off), Count: uint32(len(p)), Data: p}
 	if stable {
 		args.Stable = nfs3.FILE_SYNC
 	}
 	var res nfs3.WRITE3res
-	if err := call3(ctx, v, nfs3.NfsV3Write, &args, &res, &res.Status); err != nil {
+	if err := call3(ctx, f.v, nfs3.NfsV3Write, &args, &res, &res.Status); err != nil {
 		return receipt{}, err
 	}
 	r := &res.Resok
-	if r.Count > args.Count {
-		return receipt{}, badReply("a WRITE of %d bytes wrote %d", args.Count, r.Count)
-	}
-	return receipt{int(r.Count), r.Committed == nfs3.FILE_SYNC, r.Verf}, nil
+	return newReceipt(p, r.Count, r.Committed == nfs3.FILE_SYNC, r.Verf)
 }
 
-func (v *v3) commit(ctx context.Context, h handle) (verifier, error) {
+func (f *file3) commit(ctx context.Context) (verifier, error) {
 	var res nfs3.COMMIT3res
-	err := call3(ctx, v, nfs3.NfsV3Commit, &nfs3.COMMIT3args{File: fh3(h)}, &res, &res.Status)
+	err := call3(ctx, f.v, nfs3.NfsV3Commit, &nfs3.COMMIT3args{File: fh3(f.handle)}, &res, &res.Status)
 	return res.Resok.Verf, err
 }

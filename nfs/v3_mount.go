@@ -9,23 +9,13 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/oncrpc/oncrpc/nfs/mount"
 	"github.com/oncrpc/oncrpc/nfs/nfs3"
 	"github.com/oncrpc/oncrpc/rpc"
 )
 
-const (
-	nfsPort        = 2049
-	unmountTimeout = 2 * time.Second
-
-	maxTransfer     = 1 << 20
-	defaultTransfer = 32 << 10 // for a server that states no limit
-	maxPage         = 256 << 10
-	minPage         = 4 << 10
-	recordOverhead  = 4 << 10 // more than the headers around any payload
-)
+const defaultTransfer = 32 << 10 // for a server that states no limit
 
 // dialMountd connects to the MOUNT service. A server with an NFS port of its own
 // choosing often serves MOUNT there too, and is unknown to rpcbind.
@@ -68,12 +58,9 @@ func listExports(ctx context.Context, mountd *service) ([]Export, error) {
 	return exports, mountd.explain(err)
 }
 
-// mountV3 mounts the export that holds the URL's path.
-func (d *Dialer) mountV3(ctx context.Context, u *location) (_ *v3, root handle, err error) {
-	v := new(v3)
-	if v.mountd, err = d.dialMountd(ctx, u); err != nil {
-		return nil, nil, err
-	}
+// mountV3 mounts the export that holds the URL's path. It takes over mountd.
+func (d *Dialer) mountV3(ctx context.Context, u *location, mountd *service) (_ *mounted, err error) {
+	v := &v3{mountd: mountd}
 	defer func() {
 		if err != nil {
 			_ = v.close() // the first error matters
@@ -81,19 +68,19 @@ func (d *Dialer) mountV3(ctx context.Context, u *location) (_ *v3, root handle, 
 	}()
 	info, err := v.findExport(ctx, u.path)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	v.nfsd, err = d.dialService(ctx, u, nfs3.NFS_PROGRAM, 3, u.nfsPort)
 	if err != nil && u.nfsPort == 0 && ctx.Err() == nil {
 		v.nfsd, err = d.dialService(ctx, u, nfs3.NFS_PROGRAM, 3, nfsPort)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if v.caller, err = d.forExport(u, rpc.Idempotent(v.nfsd), info.AuthFlavors); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return v, info.Fhandle, v.learnSizes(ctx, info.Fhandle, d.RPC.MaxRecord)
+	return &mounted{v, v.export, info.Fhandle}, v.learnSizes(ctx, info.Fhandle, d.RPC.MaxRecord)
 }
 
 // maxShown is how many items of a server's list an error shows.
@@ -132,6 +119,11 @@ func (v *v3) findExport(ctx context.Context, dir string) (*mount.Mountres3Ok, er
 	if len(listed) > 0 || len(exports) == 0 {
 		return nil, v.mountd.explainRefusal(first)
 	}
+	return nil, outsideExports(exports)
+}
+
+// outsideExports is the error for a path that lies in none.
+func outsideExports(exports []Export) *noted {
 	var paths []string
 	for _, export := range exports[:min(len(exports), maxShown)] {
 		paths = append(paths, fmt.Sprintf("%q", export.Path))
@@ -139,7 +131,7 @@ func (v *v3) findExport(ctx context.Context, dir string) (*mount.Mountres3Ok, er
 	if len(exports) > maxShown {
 		paths = append(paths, "and more")
 	}
-	return nil, &noted{syscall.ENOENT, "not within an export; the server has " + strings.Join(paths, ", ")}
+	return &noted{syscall.ENOENT, "not within an export; the server has " + cmp.Or(strings.Join(paths, ", "), "none")}
 }
 
 func (v *v3) mount(ctx context.Context, export string) (*mount.Mountres3Ok, error) {
@@ -165,19 +157,15 @@ func (v *v3) learnSizes(ctx context.Context, root handle, maxRecord int) error {
 	if err != nil && !unsupported(err) {
 		return v.nfsd.explainRefusal(err)
 	}
-	ceiling := maxTransfer
-	if maxRecord > 0 {
-		ceiling = min(ceiling, maxRecord-recordOverhead)
-	}
-	if ceiling < minPage {
-		return errors.New("NFS needs a MaxRecord of at least 8 KiB")
+	ceiling, err := transferCeiling(maxRecord)
+	if err != nil {
+		return err
 	}
 	pick := func(most, preferred uint32) int {
 		return int(min(cmp.Or(most, preferred, defaultTransfer), uint32(ceiling)))
 	}
 	r := &res.Resok
 	v.readSize, v.writeSize = pick(r.Rtmax, r.Rtpref), pick(r.Wtmax, r.Wtpref)
-	v.pageSize = min(max(v.readSize, minPage), maxPage)
 	return nil
 }
 

@@ -3,14 +3,10 @@ package nfs
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"io/fs"
-	"math/rand/v2"
 	"sync"
-	"syscall"
 
 	"github.com/oncrpc/oncrpc/nfs/nfs3"
-	"github.com/oncrpc/oncrpc/rpc"
 )
 
 const maxGuesses = 4096
@@ -85,7 +81,7 @@ func (v *v3) readdir(ctx context.Context, dir handle, at cursor) (page, error) {
 		}
 		v.noPlus.Store(true)
 	}
-	args := nfs3.READDIR3args{Dir: fh3(dir), Cookie: at.cookie, Cookieverf: at.verifier, Count: uint32(v.pageSize)}
+	args := nfs3.READDIR3args{Dir: fh3(dir), Cookie: at.cookie, Cookieverf: at.verifier, Count: uint32(pageSize(v.readSize))}
 	var res nfs3.READDIR3res
 	err := call3(ctx, v, nfs3.NfsV3Readdir, &args, &res, &res.Status)
 	list := &res.Resok.Reply
@@ -100,7 +96,7 @@ func (v *v3) readdir(ctx context.Context, dir handle, at cursor) (page, error) {
 var plusEntries = sync.Pool{New: func() any { return new([]nfs3.Entryplus3) }}
 
 func (v *v3) readdirPlus(ctx context.Context, dir handle, at cursor) (page, error) {
-	size := uint32(v.pageSize)
+	size := uint32(pageSize(v.readSize))
 	args := nfs3.READDIRPLUS3args{Dir: fh3(dir), Cookie: at.cookie, Cookieverf: at.verifier, Dircount: size, Maxcount: size}
 	var res nfs3.READDIRPLUS3res
 	list, room := &res.Resok.Reply, plusEntries.Get().(*[]nfs3.Entryplus3)
@@ -113,7 +109,7 @@ func (v *v3) readdirPlus(ctx context.Context, dir handle, at cursor) (page, erro
 		e := &list.Entries[i]
 		p.entries[i].name, p.next.cookie = e.Name, e.Cookie
 		if e.NameHandle.HandleFollows && e.NameAttributes.AttributesFollow {
-			p.entries[i].node = node{e.NameHandle.Handle.Data, fromFattr3(&e.NameAttributes.Attributes)}
+			p.entries[i].node = node{handle: e.NameHandle.Handle.Data, Attr: fromFattr3(&e.NameAttributes.Attributes)}
 		}
 		e.NameHandle.Handle.Data = nil // the entry has it now
 	}
@@ -122,12 +118,15 @@ func (v *v3) readdirPlus(ctx context.Context, dir handle, at cursor) (page, erro
 	return p, nil
 }
 
-func (v *v3) create(ctx context.Context, dir handle, name string, mode fs.FileMode, exclusive bool) (node, error) {
+func (v *v3) create(ctx context.Context, dir handle, name string, mode fs.FileMode, exclusive bool, _ use) (node, stream, error) {
+	file, err := v.makeFile(ctx, dir, name, mode, exclusive)
+	return file, &file3{v, file.handle}, err
+}
+
+func (v *v3) makeFile(ctx context.Context, dir handle, name string, mode fs.FileMode, exclusive bool) (node, error) {
 	attrs := withMode3(mode)
 	if exclusive {
-		how := nfs3.Createhow3{Mode: nfs3.EXCLUSIVE}
-		// Servers store the verifier as two times, which some take for signed.
-		binary.BigEndian.PutUint64(how.Verf[:], rand.Uint64()&0x7f7f7f7f_7f7f7f7f)
+		how := nfs3.Createhow3{Mode: nfs3.EXCLUSIVE, Verf: newVerifier()}
 		switch file, err := v.create3(ctx, dir, name, how); {
 		case err == nil:
 			attrs.Atime.SetIt, attrs.Mtime.SetIt = nfs3.SET_TO_SERVER_TIME, nfs3.SET_TO_SERVER_TIME
@@ -154,35 +153,10 @@ func (v *v3) create3(ctx context.Context, dir handle, name string, how nfs3.Crea
 	return v.node3(ctx, res.Resok.Obj.Handle.Data, &res.Resok.ObjAttributes)
 }
 
-// callOnce is call3 for a procedure that fails with symptom when it runs twice. If
-// the call may have been sent twice, done tells whether it has had its effect.
-func callOnce[A, R any](ctx context.Context, v *v3, p *rpc.Proc[A, R], args *A, res *R, status *nfs3.Nfsstat3,
-	symptom syscall.Errno, done func() bool,
-) error {
-	dials := v.nfsd.dials.Load()
-	err := call3(ctx, v, p, args, res, status)
-	if err == symptom && v.nfsd.dials.Load() != dials && done() {
-		return nil
-	}
-	return err
-}
-
-// holds returns a check that a name exists and passes a test.
-func (v *v3) holds(ctx context.Context, dir handle, name string, test func(*node) bool) func() bool {
-	return func() bool {
-		n, err := v.lookupName(ctx, dir, name)
-		return err == nil && test(&n)
-	}
-}
-
-func (n *node) same(other *node) bool { return n.id() == other.id() }
-
-func always() bool { return true }
-
 func (v *v3) mkdir(ctx context.Context, dir handle, name string, mode fs.FileMode) error {
 	args := nfs3.MKDIR3args{Where: dirop3(dir, name), Attributes: withMode3(mode)}
 	var res nfs3.MKDIR3res
-	return callOnce(ctx, v, nfs3.NfsV3Mkdir, &args, &res, &res.Status, syscall.EEXIST, v.holds(ctx, dir, name, (*node).isDir))
+	return call3(ctx, v, nfs3.NfsV3Mkdir, &args, &res, &res.Status)
 }
 
 func (v *v3) symlink(ctx context.Context, dir handle, name, target string) error {
@@ -191,34 +165,26 @@ func (v *v3) symlink(ctx context.Context, dir handle, name, target string) error
 		Symlink: nfs3.Symlinkdata3{SymlinkAttributes: withMode3(fs.ModePerm), SymlinkData: target},
 	}
 	var res nfs3.SYMLINK3res
-	return callOnce(ctx, v, nfs3.NfsV3Symlink, &args, &res, &res.Status, syscall.EEXIST, v.holds(ctx, dir, name, func(n *node) bool {
-		found, err := v.readlink(ctx, n.handle)
-		return err == nil && found == target
-	}))
+	return call3(ctx, v, nfs3.NfsV3Symlink, &args, &res, &res.Status)
 }
 
 func (v *v3) link(ctx context.Context, file *node, dir handle, name string) error {
 	args := nfs3.LINK3args{File: fh3(file.handle), Link: dirop3(dir, name)}
 	var res nfs3.LINK3res
-	return callOnce(ctx, v, nfs3.NfsV3Link, &args, &res, &res.Status, syscall.EEXIST, v.holds(ctx, dir, name, file.same))
+	return call3(ctx, v, nfs3.NfsV3Link, &args, &res, &res.Status)
 }
 
 func (v *v3) rename(ctx context.Context, from, to *place) error {
 	args := nfs3.RENAME3args{From: dirop3(from.dir, from.name), To: dirop3(to.dir, to.name)}
 	var res nfs3.RENAME3res
-	return callOnce(ctx, v, nfs3.NfsV3Rename, &args, &res, &res.Status, syscall.ENOENT, v.holds(ctx, to.dir, to.name, from.file.same))
+	return call3(ctx, v, nfs3.NfsV3Rename, &args, &res, &res.Status)
 }
 
-func (v *v3) remove(ctx context.Context, dir handle, name string) error {
-	var res nfs3.REMOVE3res
-	return callOnce(ctx, v, nfs3.NfsV3Remove, &nfs3.REMOVE3args{Object: dirop3(dir, name)}, &res, &res.Status, syscall.ENOENT, always)
-}
-
-func (v *v3) rmdir(ctx context.Context, dir handle, name string) error {
-	var res nfs3.RMDIR3res
-	err := callOnce(ctx, v, nfs3.NfsV3Rmdir, &nfs3.RMDIR3args{Object: dirop3(dir, name)}, &res, &res.Status, syscall.ENOENT, always)
-	if err == syscall.EEXIST {
-		return syscall.ENOTEMPTY // as some systems spell it
+func (v *v3) remove(ctx context.Context, dir handle, name string, isDir bool) error {
+	if !isDir {
+		var res nfs3.REMOVE3res
+		return call3(ctx, v, nfs3.NfsV3Remove, &nfs3.REMOVE3args{Object: dirop3(dir, name)}, &res, &res.Status)
 	}
-	return err
+	var res nfs3.RMDIR3res
+	return call3(ctx, v, nfs3.NfsV3Rmdir, &nfs3.RMDIR3args{Object: dirop3(dir, name)}, &res, &res.Status)
 }

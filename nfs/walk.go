@@ -118,7 +118,7 @@ func (f *FS) walk(path string, mode walkMode) (*place, error) {
 			return &place{dir, todo[0], nil, slash}, nil
 		}
 
-		nodes, err := f.proto.lookup(f.ctx, dir, run)
+		nodes, err := f.lookup(f.ctx, dir, run)
 		for i := range nodes {
 			file, name := &nodes[i], todo[0]
 			todo, made = todo[1:], false
@@ -155,8 +155,9 @@ func (f *FS) walk(path string, mode walkMode) (*place, error) {
 	if len(trail) > 0 {
 		return &trail[len(trail)-1], nil
 	}
-	attr, err := f.proto.getattr(f.ctx, top)
-	return &place{file: &node{top, attr}}, err
+	file := &node{handle: top, asOf: f.files.closes.Load()}
+	file.Attr, err = f.proto.getattr(f.ctx, top)
+	return &place{file: file}, err
 }
 
 func (f *FS) splitTarget(link *node) (parts []string, slash bool, err error) {

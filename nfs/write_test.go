@@ -78,6 +78,9 @@ func onCall(n ...int) func() bool {
 }
 
 func TestLostWritesAreSentAgain(t *testing.T) {
+	if onBoth(t, TestLostWritesAreSentAgain) {
+		return
+	}
 	r := newRelay(t)
 	disk := newForgetfulDisk(r)
 	disk.crashIf = onCall(5, 30, 60)
@@ -90,6 +93,9 @@ func TestLostWritesAreSentAgain(t *testing.T) {
 }
 
 func TestReplayKeepsTheOrderOfOverlappingWrites(t *testing.T) {
+	if onBoth(t, TestReplayKeepsTheOrderOfOverlappingWrites) {
+		return
+	}
 	r := newRelay(t)
 	r.limit(1024)
 	random := rand.New(rand.NewPCG(1, 1))
@@ -107,6 +113,9 @@ func TestReplayKeepsTheOrderOfOverlappingWrites(t *testing.T) {
 }
 
 func TestRestartOfGaneshaDuringAWrite(t *testing.T) {
+	if onBoth(t, TestRestartOfGaneshaDuringAWrite) {
+		return
+	}
 	fsys, dir := mounted(t)
 	f, sum := get(fsys.Create("f"))(t), sha256.New()
 	source := io.TeeReader(rand.NewChaCha8([32]byte{}), sum)
@@ -123,6 +132,9 @@ func TestRestartOfGaneshaDuringAWrite(t *testing.T) {
 }
 
 func TestShortWrites(t *testing.T) {
+	if onBoth(t, TestShortWrites) {
+		return
+	}
 	r := newRelay(t)
 	// The verifier also changes between the parts of one chunk, losing the first.
 	calls := 0
@@ -139,6 +151,9 @@ func TestShortWrites(t *testing.T) {
 }
 
 func TestStabilityOfAWriteIsChecked(t *testing.T) {
+	if onBoth(t, TestStabilityOfAWriteIsChecked) {
+		return
+	}
 	r := newRelay(t)
 	fsys := r.mount(t)
 	for stability, commits := range map[nfs3.StableHow]bool{nfs3.UNSTABLE: true, nfs3.DATA_SYNC: true, nfs3.FILE_SYNC: false} {
@@ -153,6 +168,9 @@ func TestStabilityOfAWriteIsChecked(t *testing.T) {
 }
 
 func TestFailedWritesAreReported(t *testing.T) {
+	if onBoth(t, TestFailedWritesAreReported) {
+		return
+	}
 	answer := func(change func(*nfs3.WRITE3resok)) func(*relay) {
 		return func(r *relay) { tamper(r, nfs3.NfsV3Write, func(c *writeCall) { change(&c.pass().Resok) }) }
 	}
@@ -178,6 +196,9 @@ func TestFailedWritesAreReported(t *testing.T) {
 }
 
 func TestSmallWritesAreGathered(t *testing.T) {
+	if onBoth(t, TestSmallWritesAreGathered) {
+		return
+	}
 	r := newRelay(t)
 	f := get(r.mount(t).Create("f"))(t)
 	data := noise(2<<20 + 500)
@@ -193,6 +214,9 @@ func TestSmallWritesAreGathered(t *testing.T) {
 }
 
 func TestAnIdleFileSendsItsData(t *testing.T) {
+	if onBoth(t, TestAnIdleFileSendsItsData) {
+		return
+	}
 	fsys, dir := mounted(t)
 	f := get(fsys.Create("log"))(t)
 	defer f.Close()
@@ -205,6 +229,9 @@ func TestAnIdleFileSendsItsData(t *testing.T) {
 }
 
 func TestClosingTheFSSyncsItsFiles(t *testing.T) {
+	if onBoth(t, TestClosingTheFSSyncsItsFiles) {
+		return
+	}
 	fsys, dir := mounted(t)
 	f := get(fsys.Create("f"))(t)
 	get(f.WriteString("kept"))(t)
@@ -216,6 +243,9 @@ func TestClosingTheFSSyncsItsFiles(t *testing.T) {
 }
 
 func TestRenameSendsWhatWasWritten(t *testing.T) {
+	if onBoth(t, TestRenameSendsWhatWasWritten) {
+		return
+	}
 	fsys, dir := mounted(t)
 	f := get(fsys.Create("draft"))(t)
 	get(f.WriteString("whole"))(t)
@@ -225,6 +255,9 @@ func TestRenameSendsWhatWasWritten(t *testing.T) {
 }
 
 func TestContextThatCannotBeCompared(t *testing.T) {
+	if onBoth(t, TestContextThatCannotBeCompared) {
+		return
+	}
 	type tagged struct {
 		context.Context
 		tags []string
@@ -235,6 +268,9 @@ func TestContextThatCannotBeCompared(t *testing.T) {
 }
 
 func TestConcurrentUse(t *testing.T) {
+	if onBoth(t, TestConcurrentUse) {
+		return
+	}
 	fsys, dir := mounted(t)
 	const workers, part = 8, 1<<20 + 11
 	data := noise(workers * part)
@@ -272,6 +308,9 @@ func TestConcurrentUse(t *testing.T) {
 }
 
 func TestManyFilesShareOneBudget(t *testing.T) {
+	if onBoth(t, TestManyFilesShareOneBudget) {
+		return
+	}
 	r := newRelay(t)
 	disk := newForgetfulDisk(r)
 	fsys, data := r.mount(t), noise(10<<20)

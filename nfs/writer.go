@@ -44,10 +44,10 @@ func (c *chunk) overlaps(off, end int64) bool { return c.off < end && off < c.en
 // Chunks never disagree about a byte: new data is also copied into the older
 // chunks that it overlaps. So they can be sent again in any order.
 type writer struct {
-	s      *session
-	ctx    context.Context
-	name   string
-	handle handle
+	s    *session
+	ctx  context.Context
+	name string
+	to   stream
 
 	mu         sync.Mutex
 	wake       chan struct{} // closed on progress, if anyone waits
@@ -259,7 +259,7 @@ func (w *writer) send(c *chunk, stable bool) {
 func (w *writer) writeFull(c *chunk, stable bool) (receipt, error) {
 	whole, restarts := receipt{stable: true}, 0
 	for whole.count < len(c.data) {
-		r, err := w.s.proto.write(w.ctx, w.handle, c.data[whole.count:], c.off+int64(whole.count), stable)
+		r, err := w.to.write(w.ctx, c.data[whole.count:], c.off+int64(whole.count), stable)
 		switch {
 		case err != nil:
 			return whole, err
@@ -286,7 +286,7 @@ func (w *writer) startCommit() {
 }
 
 func (w *writer) commit(answered []*chunk) {
-	current, err := w.s.proto.commit(w.ctx, w.handle)
+	current, err := w.to.commit(w.ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, c := range answered {

@@ -1,0 +1,361 @@
+package nfs
+
+import (
+	"context"
+	"encoding/binary"
+	"io/fs"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/oncrpc/oncrpc/nfs/nfs4"
+)
+
+// A file4 is an open file of NFSv4. As it has an owner of its own, its stateid is
+// never shared, upgraded or downgraded.
+type file4 struct {
+	v      *v4
+	handle handle
+	access uint32 // or 0 if the file is used without an OPEN
+	owner  []byte
+
+	state  atomic.Pointer[openState] // nil if there is none
+	turn   chan bool                 // full while the file is being opened anew or closed
+	closed atomic.Bool
+	unsure atomic.Bool // an OPEN was given up, and may have run
+}
+
+type openState struct {
+	client *client4
+	id     nfs4.Stateid4
+}
+
+func (v *v4) newFile(h handle, u use) *file4 {
+	f := &file4{v: v, handle: h, owner: binary.BigEndian.AppendUint64(nil, v.owners.Add(1)), turn: make(chan bool, 1)}
+	if u.read {
+		f.access |= nfs4.OPEN4_SHARE_ACCESS_READ
+	}
+	if u.write {
+		f.access |= nfs4.OPEN4_SHARE_ACCESS_WRITE
+	}
+	return f
+}
+
+func (f *file4) openOp(s *session4, how nfs4.Openflag4, claim nfs4.OpenClaim4) op {
+	return nfs4.NewNfsArgop4Opopen(nfs4.OPEN4args{
+		ShareAccess: f.access | nfs4.OPEN4_SHARE_ACCESS_WANT_NO_DELEG,
+		Owner:       nfs4.StateOwner4{Clientid: s.client.id, Owner: f.owner}, Openhow: how, Claim: claim,
+	})
+}
+
+// opened keeps the stateid from a compound that starts with PUTFH and OPEN.
+func (f *file4) opened(c *compound) {
+	// Without its count of changes, a stateid stands for the latest.
+	f.state.Store(&openState{c.session.client, nfs4.Stateid4{Other: c.done()[1].Opopen().Resok4.Stateid.Other}})
+}
+
+func (f *file4) reopen(ctx context.Context, s *session4, how nfs4.OpenClaimType4) error {
+	c := new(compound).set(putfh(f.handle), f.openOp(s, nfs4.Openflag4{}, nfs4.OpenClaim4{Claim: how}))
+	err := f.v.runIn(ctx, s, c)
+	if err == nil {
+		f.opened(c)
+	} else if how == nfs4.CLAIM_FH && ctx.Err() != nil {
+		f.unsure.Store(true)
+	}
+	return err
+}
+
+// register has the file reclaimed after a restart, and closed with the client.
+func (f *file4) register() {
+	f.v.mu.Lock()
+	defer f.v.mu.Unlock()
+	f.v.opens[f] = true
+}
+
+func (v *v4) open(ctx context.Context, file *node, u use) (stream, error) {
+	if u.brief || file.isDir() {
+		return &file4{v: v, handle: file.handle}, v.access(ctx, file, u)
+	}
+	f := v.newFile(file.handle, u)
+	if err := f.openWith(ctx, new(compound), file.handle, nfs4.Openflag4{}, nfs4.OpenClaim4{Claim: nfs4.CLAIM_FH}); err != nil {
+		return nil, err
+	}
+	f.register()
+	return f, nil
+}
+
+// openWith makes the file's first OPEN, which more operations may follow.
+func (f *file4) openWith(ctx context.Context, c *compound, at handle, how nfs4.Openflag4, claim nfs4.OpenClaim4, more ...op) error {
+	err := f.v.run(ctx, c, func(s *session4) error {
+		c.set(append([]op{putfh(at), f.openOp(s, how, claim)}, more...)...)
+		return nil
+	})
+	if len(c.done()) >= 2 {
+		f.opened(c)
+	} else if c.session != nil && ctx.Err() != nil {
+		go f.abandon(c.session, at, claim)
+	}
+	return err
+}
+
+// abandon undoes an OPEN whose reply was not awaited. Another by the same owner
+// yields the same stateid.
+func (f *file4) abandon(s *session4, at handle, claim nfs4.OpenClaim4) {
+	ctx, cancel := context.WithTimeout(f.v.life, time.Minute)
+	defer cancel()
+	current := nfs4.Stateid4{Seqid: 1} // stands for the one that the operation before returned
+	_ = f.v.runIn(ctx, s, new(compound).set(
+		putfh(at), f.openOp(s, nfs4.Openflag4{}, claim), nfs4.NewNfsArgop4Opclose(nfs4.CLOSE4args{OpenStateid: current})))
+}
+
+func (v *v4) access(ctx context.Context, file *node, u use) error {
+	want := u.rights(file)
+	if want == 0 {
+		return nil
+	}
+	res, err := v.call(ctx, putfh(file.handle), nfs4.NewNfsArgop4Opaccess(nfs4.ACCESS4args{Access: want}))
+	if err != nil {
+		return err
+	}
+	if ok := &res[1].Opaccess().Resok4; want&ok.Supported&^ok.Access != 0 {
+		return syscall.EACCES
+	}
+	return nil
+}
+
+func (v *v4) create(ctx context.Context, dir handle, name string, mode fs.FileMode, exclusive bool, u use) (node, stream, error) {
+	attrs := withMode4(mode)
+	if exclusive {
+		// Its token makes this hold across a restart, which the session's cache does not.
+		both := nfs4.Creatverfattr{CvaVerf: newVerifier(), CvaAttrs: attrs}
+		switch file, f, err := v.create4(ctx, dir, name, u, nfs4.Createhow4{Mode: nfs4.EXCLUSIVE4_1, ChCreateboth: both}); err {
+		case nil:
+			// The server has kept the token in the times.
+			attrs.Attrmask = attrMask(1<<nfs4.FATTR4_MODE | 1<<nfs4.FATTR4_TIME_ACCESS_SET | 1<<nfs4.FATTR4_TIME_MODIFY_SET).bitmap()
+			attrs.AttrVals = append(attrs.AttrVals, make([]byte, 8)...) // SET_TO_SERVER_TIME4, twice
+			if err := f.setattr4(ctx, attrs); err != nil {
+				f.close(ctx)
+				return node{}, nil, err
+			}
+			return file, f, nil
+		case syscall.ENOTSUP, syscall.EINVAL, Status(nfs4.NFS4ERR_ATTRNOTSUPP):
+		default:
+			return node{}, nil, err
+		}
+	}
+	return v.create4(ctx, dir, name, u, nfs4.Createhow4{Mode: nfs4.GUARDED4, Createattrs: attrs})
+}
+
+func (v *v4) create4(ctx context.Context, dir handle, name string, u use, how nfs4.Createhow4) (file node, _ *file4, err error) {
+	f, c, claim := v.newFile(nil, u), new(compound), nfs4.OpenClaim4{File: name}
+	err = f.openWith(ctx, c, dir, nfs4.Openflag4{Opentype: nfs4.OPEN4_CREATE, How: how}, claim, op{Argop: nfs4.OP_GETFH}, getattr4(nodeAttrs))
+	done := c.done()
+	if len(done) < 3 {
+		if len(done) == 2 {
+			go f.abandon(c.session, dir, claim)
+		}
+		return node{}, nil, err
+	}
+	f.handle = handle(done[2].Opgetfh().Resok4.Object)
+	if f.register(); err == nil {
+		file, err = v.node4(&done[3])
+	} else {
+		file.Attr, err = v.getattr(ctx, f.handle)
+	}
+	if err != nil {
+		f.close(ctx)
+		return node{}, nil, err
+	}
+	file.handle = f.handle
+	return file, f, nil
+}
+
+func stateLost(err error) bool {
+	switch err {
+	case Status(nfs4.NFS4ERR_BAD_STATEID), Status(nfs4.NFS4ERR_STALE_STATEID), Status(nfs4.NFS4ERR_OLD_STATEID),
+		Status(nfs4.NFS4ERR_EXPIRED), Status(nfs4.NFS4ERR_ADMIN_REVOKED):
+		return true
+	}
+	return false
+}
+
+// stateIn returns the file's state in a session. If that is lost it opens the file
+// anew, which gives up nothing: the old state kept no other client from anything.
+func (f *file4) stateIn(ctx context.Context, s *session4) (*openState, error) {
+	if state := f.state.Load(); state != nil && state.client == s.client {
+		return state, nil
+	}
+	select {
+	case f.turn <- true:
+		defer func() { <-f.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	for {
+		if state := f.state.Load(); state != nil && state.client == s.client {
+			return state, nil
+		}
+		if f.closed.Load() {
+			return nil, fs.ErrClosed
+		}
+		if err := f.reopen(ctx, s, nfs4.CLAIM_FH); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// forget drops a state that the server no longer honors.
+func (f *file4) forget(ctx context.Context, s *session4, state *openState) {
+	select {
+	case f.turn <- true:
+		defer func() { <-f.turn }()
+	case <-ctx.Done():
+		return
+	}
+	if f.state.CompareAndSwap(state, nil) {
+		f.free(ctx, s, state)
+	}
+}
+
+func (f *file4) free(ctx context.Context, s *session4, state *openState) {
+	_ = f.v.runIn(ctx, s, new(compound).set(nfs4.NewNfsArgop4OpfreeStateid(nfs4.FREESTATEID4args{FsaStateid: state.id})))
+}
+
+// run carries out one operation that needs the file's stateid, and returns its result.
+func (f *file4) run(ctx context.Context, c *compound, build func(*session4, nfs4.Stateid4) op) (*nfs4.NfsResop4, error) {
+	for try := 1; ; try++ {
+		var state *openState
+		err := f.v.run(ctx, c, func(s *session4) (err error) {
+			var id nfs4.Stateid4 // zero does without an OPEN
+			if f.access != 0 {
+				if state, err = f.stateIn(ctx, s); err != nil {
+					return err
+				}
+				id = state.id
+			}
+			c.set(putfh(f.handle), build(s, id))
+			return nil
+		})
+		if err == nil {
+			return &c.done()[1], nil
+		}
+		if state == nil || !stateLost(err) || try == maxRetries {
+			return nil, err
+		}
+		f.forget(ctx, c.session, state)
+	}
+}
+
+func (f *file4) read(ctx context.Context, p []byte, off int64) (int, bool, error) {
+	var c compound
+	res, err := f.run(ctx, &c, func(s *session4, id nfs4.Stateid4) op {
+		p = p[:min(len(p), s.maxRead())]
+		// The data is decoded straight into p.
+		c.res.Resarray = []nfs4.NfsResop4{2: nfs4.NewNfsResop4Opread(nfs4.READ4res{Resok4: nfs4.READ4resok{Data: p[:0:len(p)]}})}
+		return nfs4.NewNfsArgop4Opread(nfs4.READ4args{Stateid: id, Offset: uint64(off), Count: uint32(len(p))})
+	})
+	if err != nil {
+		return 0, false, err
+	}
+	ok := &res.Opread().Resok4
+	if len(ok.Data) > len(p) {
+		return 0, false, badReply("a READ of %d bytes got %d", len(p), len(ok.Data))
+	}
+	return deliver(p, ok.Data), ok.Eof, nil
+}
+
+func (f *file4) write(ctx context.Context, p []byte, off int64, stable bool) (receipt, error) {
+	var c compound
+	res, err := f.run(ctx, &c, func(s *session4, id nfs4.Stateid4) op {
+		p = p[:min(len(p), s.maxWrite())]
+		args := nfs4.WRITE4args{Stateid: id, Offset: uint64(off), Data: p}
+		if stable {
+			args.Stable = nfs4.FILE_SYNC4
+		}
+		return nfs4.NewNfsArgop4Opwrite(args)
+	})
+	if err != nil {
+		return receipt{}, err
+	}
+	ok := &res.Opwrite().Resok4
+	return newReceipt(p, ok.Count, ok.Committed == nfs4.FILE_SYNC4, c.verifier(ok.Writeverf))
+}
+
+func (f *file4) commit(ctx context.Context) (verifier, error) {
+	c := new(compound).set(putfh(f.handle), nfs4.NewNfsArgop4Opcommit(nfs4.COMMIT4args{}))
+	if err := f.v.run(ctx, c, nil); err != nil {
+		return verifier{}, err
+	}
+	return c.verifier(c.done()[1].Opcommit().Resok4.Writeverf), nil
+}
+
+// verifier makes the server's one change when the server has forgotten this client.
+// Some take theirs from the clock, and keep it across a quick restart.
+func (c *compound) verifier(server nfs4.Verifier4) verifier {
+	return verifier(binary.BigEndian.AppendUint64(server[:0], binary.BigEndian.Uint64(server[:])+c.session.client.salt))
+}
+
+func (f *file4) setattr(ctx context.Context, c change) error {
+	attrs, _ := f.v.toFattr4(c, false)
+	err := f.setattr4(ctx, attrs)
+	if err == Status(nfs4.NFS4ERR_BADOWNER) || err == syscall.EINVAL && (c.uid != nil || c.gid != nil) {
+		if attrs, named := f.v.toFattr4(c, true); named {
+			return f.setattr4(ctx, attrs)
+		}
+	}
+	return err
+}
+
+func (f *file4) setattr4(ctx context.Context, attrs nfs4.Fattr4) error {
+	_, err := f.run(ctx, new(compound), func(_ *session4, id nfs4.Stateid4) op {
+		return nfs4.NewNfsArgop4Opsetattr(nfs4.SETATTR4args{Stateid: id, ObjAttributes: attrs})
+	})
+	return err
+}
+
+// close waits only briefly. The CLOSE goes on by itself, and carries no data.
+func (f *file4) close(ctx context.Context) {
+	if f.access == 0 || f.closed.Swap(true) {
+		return
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		f.turn <- true
+		defer func() { <-f.turn }()
+		for range maxRetries {
+			s, err := f.v.session(f.v.life)
+			if err == nil {
+				err = f.closeIn(f.v.life, s)
+			}
+			if err != errSessionLost {
+				break
+			}
+		}
+		if f.v.life.Err() == nil { // or else v.close sees to it
+			f.v.mu.Lock()
+			defer f.v.mu.Unlock()
+			delete(f.v.opens, f)
+		}
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	case <-time.After(unmountTimeout):
+	}
+}
+
+func (f *file4) closeIn(ctx context.Context, s *session4) error {
+	state := f.state.Load()
+	if state == nil || state.client != s.client {
+		if f.unsure.Load() && ctx.Err() == nil {
+			f.abandon(s, f.handle, nfs4.OpenClaim4{Claim: nfs4.CLAIM_FH})
+		}
+		return nil
+	}
+	err := f.v.runIn(ctx, s, new(compound).set(putfh(f.handle), nfs4.NewNfsArgop4Opclose(nfs4.CLOSE4args{OpenStateid: state.id})))
+	if refused(err) {
+		f.free(ctx, s, state)
+	}
+	return err
+}
