@@ -14,6 +14,8 @@ type Export struct {
 	// Clients are the hosts, networks and netgroups that may use it, as the
 	// server spells them. An empty list means all.
 	Clients []string
+	// ClientsUnknown is set if the server does not say who they are, as with NFSv4.
+	ClientsUnknown bool
 }
 
 // Dial is [Dialer.Dial] with the default options.
@@ -75,7 +77,7 @@ func (d *Dialer) DialExport(ctx context.Context, url string) (fsys *FS, name str
 }
 
 // Exports lists the exports of the server in a URL, whose path does not matter.
-// NFSv4 tells neither their clients nor the exports that lie within others.
+// NFSv4 does not show the exports that lie within others.
 func (d *Dialer) Exports(ctx context.Context, url string) ([]Export, error) {
 	u, err := parseURL(url)
 	if err != nil {

@@ -90,7 +90,8 @@ func TestExports(t *testing.T) {
 	ganesha(t)
 	exports := get(nfs.Exports(t.Context(), urlOf(t, "")))(t)
 	i := slices.IndexFunc(exports, func(e nfs.Export) bool { return e.Path == readOnly })
-	if len(exports) != onVersion(t, 5, 4) || i < 0 || len(exports[i].Clients) != onVersion(t, 1, 0) {
+	if len(exports) != onVersion(t, 5, 4) || i < 0 || len(exports[i].Clients) != onVersion(t, 1, 0) ||
+		exports[i].ClientsUnknown != (version(t) == 4) {
 		t.Errorf("got %v", exports)
 	}
 }

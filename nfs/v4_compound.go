@@ -1,6 +1,7 @@
 package nfs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"syscall"
@@ -71,7 +72,7 @@ func (v *v4) call(ctx context.Context, ops ...op) ([]nfs4.NfsResop4, error) {
 
 // run carries out c, in as many sessions as it takes. Unless it is nil, prepare
 // fits c to each.
-func (v *v4) run(ctx context.Context, c *compound, prepare func(*session4) error) (err error) {
+func (v *v4) run(ctx context.Context, c *compound, prepare func(*session4) error) error {
 	var wait backoff
 	for try := range maxRetries {
 		if try > 1 {
@@ -84,10 +85,9 @@ func (v *v4) run(ctx context.Context, c *compound, prepare func(*session4) error
 			err = prepare(s)
 		}
 		if err == nil {
-			err = v.runIn(ctx, s, c)
-		}
-		if err == Status(nfs4.NFS4ERR_WRONGSEC) {
-			return v.wrongSecurity(ctx, c)
+			if err = v.runIn(ctx, s, c); err == Status(nfs4.NFS4ERR_WRONGSEC) {
+				return v.wrongSecurity(ctx, c)
+			}
 		}
 		if err != errSessionLost {
 			return err
@@ -126,16 +126,17 @@ func (v *v4) runIn(ctx context.Context, s *session4, c *compound) error {
 		if unknown && change >= 0 {
 			v.doubts.Add(1)
 		}
-		if retries++; err == errSessionLost || retries == maxRetries {
-			if err == errSlotLost {
-				s.lost.Store(true)
-				return errSessionLost
-			}
+		switch retries++; {
+		case err == errSlotLost && retries == maxRetries:
+			s.lost.Store(true)
+			return errSessionLost
+		case err == errSessionLost || retries == maxRetries:
 			return err
 		}
 	}
 }
 
+// errSlotLost means that a request needs another slot.
 const errSlotLost = Status(nfs4.NFS4ERR_SEQ_MISORDERED)
 
 // exchange sends c under one number of one slot. After a lost connection the same
@@ -171,6 +172,11 @@ func (v *v4) sequence(ctx context.Context, s *session4, at *claim, c *compound, 
 	if err := v.transmit(ctx, v.caller, c.ops, &c.res); err != nil {
 		return err
 	}
+	// A repeat may be answered with the results of the request before.
+	if (!repeat || len(c.res.Resarray) == 0) && !answers(&c.res, c.ops) {
+		c.res.Resarray = nil
+		return errMismatch
+	}
 	err := status4(c.res.Status)
 	if len(c.res.Resarray) > 0 {
 		if res := c.res.Resarray[0].Opsequence(); res != nil && res.SrStatus == nfs4.NFS4_OK {
@@ -205,21 +211,17 @@ func (v *v4) sequence(ctx context.Context, s *session4, at *claim, c *compound, 
 		s.lost.Store(true)
 		return errSessionLost
 	}
-	return err
+	return cmp.Or(err, errMismatch)
 }
 
-// transmit makes one COMPOUND and checks that the results fit the operations. While
-// the first is answered with DELAY it sends the same again: to a SEQUENCE, that
-// means that the server is still running the request.
+// transmit makes one COMPOUND. While the first operation is answered with DELAY it
+// sends the same again: to a SEQUENCE, that means that the server is still at work
+// on the request.
 func (v *v4) transmit(ctx context.Context, c rpc.Caller, ops []op, res *nfs4.COMPOUND4res) error {
 	args := nfs4.COMPOUND4args{Minorversion: 1, Argarray: ops}
 	var wait backoff
 	for {
-		err := v.nfsd.explain(nfs4.NfsV4Compound.CallInto(ctx, c, &args, res))
-		if err == nil && !answers(res, ops) {
-			err = badReply("the results of a COMPOUND do not match its operations")
-		}
-		if err != nil {
+		if err := v.nfsd.explain(nfs4.NfsV4Compound.CallInto(ctx, c, &args, res)); err != nil {
 			res.Resarray = nil
 			return err
 		}
@@ -232,13 +234,18 @@ func (v *v4) transmit(ctx context.Context, c rpc.Caller, ops []op, res *nfs4.COM
 	}
 }
 
+var errMismatch = badReply("the results of a COMPOUND do not match its operations")
+
 func answers(res *nfs4.COMPOUND4res, ops []op) bool {
 	results, failed := res.Resarray, res.Status != nfs4.NFS4_OK
 	if len(results) > len(ops) || !failed && len(results) < len(ops) {
 		return false
 	}
+	if failed && len(results) > 0 {
+		results = results[:len(results)-1]
+	}
 	for i := range results {
-		if !(failed && i == len(results)-1) && (results[i].Resop != ops[i].Argop || !succeeded(&results[i])) {
+		if results[i].Resop != ops[i].Argop || !succeeded(&results[i]) {
 			return false
 		}
 	}

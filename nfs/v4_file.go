@@ -30,6 +30,11 @@ type openState struct {
 	id     nfs4.Stateid4
 }
 
+// heldIn reports whether there is a state that the server keeps for a session's client.
+func (o *openState) heldIn(s *session4) bool {
+	return o != nil && o.client == s.client && o.id != nfs4.Stateid4{}
+}
+
 func (v *v4) newFile(h handle, u use) *file4 {
 	f := &file4{v: v, handle: h, owner: binary.BigEndian.AppendUint64(nil, v.owners.Add(1)), turn: make(chan bool, 1)}
 	if u.read {
@@ -198,7 +203,12 @@ func (f *file4) stateIn(ctx context.Context, s *session4) (*openState, error) {
 		if f.closed.Load() {
 			return nil, fs.ErrClosed
 		}
-		if err := f.reopen(ctx, s, nfs4.CLAIM_FH); err != nil {
+		switch err := f.reopen(ctx, s, nfs4.CLAIM_FH); err {
+		case nil:
+		case syscall.EACCES:
+			// So it is for a new read-only file, which its owner may write without an OPEN.
+			f.state.Store(&openState{client: s.client})
+		default:
 			return nil, err
 		}
 	}
@@ -347,7 +357,7 @@ func (f *file4) close(ctx context.Context) {
 
 func (f *file4) closeIn(ctx context.Context, s *session4) error {
 	state := f.state.Load()
-	if state == nil || state.client != s.client {
+	if !state.heldIn(s) {
 		if f.unsure.Load() && ctx.Err() == nil {
 			f.abandon(s, f.handle, nfs4.OpenClaim4{Claim: nfs4.CLAIM_FH})
 		}

@@ -132,7 +132,7 @@ func (v *v4) exports(ctx context.Context) ([]Export, error) {
 		return nil, err
 	}
 	if !top.isPseudo() {
-		return []Export{{Path: "/"}}, nil
+		return []Export{{Path: "/", ClientsUnknown: true}}, nil
 	}
 	type pseudoDir struct {
 		path   string
@@ -153,7 +153,7 @@ func (v *v4) exports(ctx context.Context) ([]Export, error) {
 				}
 				switch name := path.Join(dir.path, list[i].Name); {
 				case !a.complete() || a.isMountOn(&top):
-					exports = append(exports, Export{Path: name})
+					exports = append(exports, Export{Path: name, ClientsUnknown: true})
 				case a.isDir():
 					todo = append(todo, pseudoDir{name, slices.Clone(a.handle)})
 				}

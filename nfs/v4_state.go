@@ -137,6 +137,8 @@ func (v *v4) alone(ctx context.Context, c rpc.Caller, o op) (*nfs4.NfsResop4, er
 	switch err := v.transmit(ctx, c, []op{o}, &res); {
 	case err != nil:
 		return nil, err
+	case !answers(&res, []op{o}):
+		return nil, errMismatch
 	case res.Status == nfs4.NFS4ERR_MINOR_VERS_MISMATCH:
 		return nil, errOnlyV40
 	case res.Status != nfs4.NFS4_OK:
@@ -247,7 +249,7 @@ func (v *v4) heed(s *session4, flags uint32) {
 // also finds a restarted server in time to reclaim. A failure is left for the next
 // call to meet.
 func (v *v4) keep(lease time.Duration) {
-	const rest = 100 * time.Millisecond // for a server that never clears its flags
+	var checked time.Time
 	for {
 		wait := lease/3 - (time.Since(v.start) - time.Duration(v.renewed.Load()))
 		if wait <= 0 {
@@ -257,8 +259,11 @@ func (v *v4) keep(lease time.Duration) {
 		select {
 		case <-time.After(wait):
 		case <-v.revoked:
-			v.forgetRevoked(v.life)
-			time.Sleep(rest)
+			// The flags may stay set, and a file that is used recovers by itself.
+			if s := v.current.Load(); s.lost.Load() || time.Since(checked) > lease/3 {
+				v.forgetRevoked(v.life)
+				checked = time.Now()
+			}
 		case <-v.life.Done():
 			return
 		}
@@ -275,7 +280,7 @@ func (v *v4) forgetRevoked(ctx context.Context) {
 	files := v.openFiles()
 	parallel(len(files), maxParallel, func(i int) bool {
 		state := files[i].state.Load()
-		if state == nil || state.client != s.client {
+		if !state.heldIn(s) {
 			return true
 		}
 		c := new(compound).set(nfs4.NewNfsArgop4OptestStateid(nfs4.TESTSTATEID4args{TsStateids: []nfs4.Stateid4{state.id}}))

@@ -25,6 +25,8 @@ type fileRow struct {
 	Links     uint32 `json:"links"`
 	UID       uint32 `json:"uid"`
 	GID       uint32 `json:"gid"`
+	Owner     string `json:"owner,omitzero"`
+	Group     string `json:"group,omitzero"`
 	FSID      uint64 `json:"fsid,string"`
 	FileID    uint64 `json:"fileid,string"`
 	Device    string `json:"device,omitzero"`
@@ -107,7 +109,7 @@ func (l listed) row() fileRow {
 	_, octal := unixMode(l.Mode)
 	stamp := func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 	return fileRow{
-		l.name, word, l.Size, l.Used, fmt.Sprintf("%04o", octal), l.Nlink, l.UID, l.GID, l.FSID, l.FileID, l.device(), l.target,
+		l.name, word, l.Size, l.Used, fmt.Sprintf("%04o", octal), l.Nlink, l.UID, l.GID, l.Owner, l.Group, l.FSID, l.FileID, l.device(), l.target,
 		stamp(l.Atime), stamp(l.Mtime), stamp(l.Ctime), unlessUTF8(l.name), unlessUTF8(l.target),
 	}
 }
@@ -241,14 +243,21 @@ func (l *lister) print(a *app, files []listed) error {
 	return nil
 }
 
+// account returns an owner's name if the server gave one, and else its number.
+func account(label string, id uint32, name string) string {
+	if name != "" {
+		return printable(name)
+	}
+	return label + strconv.FormatUint(uint64(id), 10)
+}
+
 func (l *lister) printLong(a *app, files []listed) error {
 	numbers := func(f listed) [4]string {
 		size := strconv.FormatInt(f.Size, 10)
 		if l.human {
 			size = humanSize(uint64(f.Size))
 		}
-		text := func(n uint32) string { return strconv.FormatUint(uint64(n), 10) }
-		return [4]string{text(f.Nlink), text(f.UID), text(f.GID), cmp.Or(f.device(), size)}
+		return [4]string{strconv.FormatUint(uint64(f.Nlink), 10), account("", f.UID, f.Owner), account("", f.GID, f.Group), cmp.Or(f.device(), size)}
 	}
 	var widths [4]int
 	for _, f := range files {

@@ -21,7 +21,7 @@ import (
 // An exportRow is one line of "oncrpc nfs exports".
 type exportRow struct {
 	Path    string   `json:"path"`
-	Clients []string `json:"clients"`
+	Clients []string `json:"clients"` // null if the server does not say
 }
 
 func (a *app) nfsExportsCommand() *cobra.Command {
@@ -45,14 +45,20 @@ func (a *app) nfsExportsCommand() *cobra.Command {
 			}
 			rows := make([]exportRow, len(exports))
 			for i, e := range exports {
-				rows[i] = exportRow{e.Path, append([]string{}, e.Clients...)}
+				if rows[i].Path = e.Path; !e.ClientsUnknown {
+					rows[i].Clients = append([]string{}, e.Clients...)
+				}
 			}
 			if a.json {
 				return a.printJSON(rows)
 			}
 			w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			for _, row := range rows {
-				fmt.Fprintf(w, "%s\t%s\n", printable(row.Path), printable(cmp.Or(strings.Join(row.Clients, ","), "(everyone)")))
+				clients := cmp.Or(strings.Join(row.Clients, ","), "(everyone)")
+				if row.Clients == nil {
+					clients = "(unknown)"
+				}
+				fmt.Fprintf(w, "%s\t%s\n", printable(row.Path), printable(clients))
 			}
 			return w.Flush()
 		},
@@ -97,13 +103,14 @@ func (a *app) printStat(f listed) error {
   Type: %s
   Size: %d (%d used)
   Mode: %s (%s)
- Owner: uid %d, gid %d
+ Owner: %s, %s
  Links: %d
     ID: %d in file system %#x
 Access: %s
 Modify: %s
 Change: %s
-`, f.nameAndTarget(), strings.TrimSpace(row.Type+" "+row.Device), f.Size, f.Used, row.Mode, mode, f.UID, f.GID, f.Nlink,
+`, f.nameAndTarget(), strings.TrimSpace(row.Type+" "+row.Device), f.Size, f.Used, row.Mode, mode,
+		account("uid ", f.UID, f.Owner), account("gid ", f.GID, f.Group), f.Nlink,
 		f.FileID, f.FSID, f.Atime.Format(stamp), f.Mtime.Format(stamp), f.Ctime.Format(stamp))
 	return err
 }

@@ -11,9 +11,17 @@ const specialBits = fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
 func owner(info fs.FileInfo) (uid, gid int, ok bool) {
 	if attr, ok := info.Sys().(*nfs.Attr); ok {
-		return int(attr.UID), int(attr.GID), true
+		return knownID(attr.UID, attr.Owner), knownID(attr.GID, attr.Group), true
 	}
 	return localOwner(info)
+}
+
+// knownID returns -1 for a name that stands for no local account.
+func knownID(id uint32, name string) int {
+	if name != "" && id == 65534 {
+		return -1
+	}
+	return int(id)
 }
 
 // copyOwner gives a file the owner and group of model, or as much of that as is
@@ -21,7 +29,7 @@ func owner(info fs.FileInfo) (uid, gid int, ok bool) {
 func copyOwner(dir target, name string, model fs.FileInfo) bool {
 	uid, gid, ok := owner(model)
 	if !ok || dir.Lchown(name, uid, gid) == nil {
-		return ok
+		return ok && uid != -1 && gid != -1
 	}
 	_ = dir.Lchown(name, -1, gid) // only members of the group may
 	return false
