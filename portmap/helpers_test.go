@@ -72,8 +72,8 @@ func eventually(t testing.TB, f func() error) {
 	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(5 * time.Millisecond) {
 		if err := f(); err == nil {
 			return
-		} else if time.Now().After(deadline) {
-			t.Fatal(err)
+		} else if errors.Is(err, testnet.ErrUnavailable) || time.Now().After(deadline) {
+			testnet.Check(t, err)
 		}
 	}
 }
