@@ -62,7 +62,7 @@ func (c *Client) secureHeld(ctx context.Context, held *conn, program ProgramVers
 	held.tls.keep()
 	held.mu.Lock()
 	defer held.mu.Unlock()
-	if held.err = err; err == nil {
+	if held.err = (&redialError{err}); err == nil {
 		held.err = errTurnedToTLS
 	}
 	return nc, err

@@ -28,7 +28,7 @@ const (
 
 var (
 	errSpurious  = errors.New("other data came between the AUTH_TLS probe and the handshake")
-	errTruncated = fmt.Errorf("%w: the server did not end TLS with a closure alert", io.ErrUnexpectedEOF)
+	errTruncated = fmt.Errorf("%w: the peer did not end TLS with a closure alert", io.ErrUnexpectedEOF)
 )
 
 // A tlsSocket lies between a tls.Conn and its connection. On a native socket it
@@ -37,7 +37,6 @@ var (
 type tlsSocket struct {
 	net.Conn
 	session  *rpctls.Session
-	accepted bool
 	state    *tls.ConnectionState // once the handshake is complete
 	received int                  // until then
 
@@ -67,7 +66,7 @@ func (t *tlsSocket) Read(p []byte) (n int, err error) {
 		n, err = t.Conn.Read(p)
 	}
 	if t.state != nil {
-		if err == io.EOF && !t.accepted {
+		if err == io.EOF {
 			err = errTruncated // anybody on the path can end a TCP connection
 		}
 		return n, err
@@ -158,8 +157,9 @@ func (t *tlsSocket) resign() {
 		t.role.Unlock()
 		return
 	}
+	wait := t.blocked
 	go func() {
-		if _, err := t.push(true); err != nil {
+		if _, err := t.push(wait); err != nil {
 			t.role.Unlock() // the next writer gets the same error
 		} else {
 			t.resign()

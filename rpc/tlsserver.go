@@ -73,7 +73,7 @@ func (c *conn) turnToTLS(j *job, probe *header.Call) {
 	spurious := c.stream.records.Partial()
 	c.stream.release()
 
-	t := &tlsSocket{Conn: c.nc, accepted: true}
+	t := &tlsSocket{Conn: c.nc}
 	t.session = rpctls.Server(t, s.TLS)
 	next := s.newStream(t.session.Conn)
 	defer time.AfterFunc(orDefault(s.PeerTimeout, defaultPeerTimeout), func() { next.close(errStalled) }).Stop()
