@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/oncrpc/oncrpc/nfs/mount"
 	"github.com/oncrpc/oncrpc/portmap"
 	"github.com/oncrpc/oncrpc/rpc"
 )
@@ -16,9 +17,13 @@ import (
 const reservedPortNote = "the server may demand a source port below 1024, which needs root or CAP_NET_BIND_SERVICE; " +
 	`Linux servers do unless the export has the option "insecure"`
 
+const mountTLSNote = "many servers have no TLS for MOUNT, which NFSv3 needs; " +
+	"use version=4, or mountxprtsec=none to send the export's path and handle in the clear"
+
 // A service is the connection to one of a server's programs.
 type service struct {
 	*rpc.Client
+	prog     uint32
 	dials    atomic.Uint32 // a call during which this changes may have been sent twice
 	reserved atomic.Bool   // the source port is
 }
@@ -36,7 +41,7 @@ func (d *Dialer) dialService(ctx context.Context, u *location, prog, vers uint32
 	options.ReservedPort = true
 	fromReservedPort := options.Connector()
 
-	s = new(service)
+	s = &service{prog: prog}
 	s.Client, err = options.DialFunc(ctx, func(ctx context.Context) (net.Conn, error) {
 		s.dials.Add(1)
 		addr := net.JoinHostPort(u.host, strconv.Itoa(int(port)))
@@ -64,7 +69,11 @@ func (d *Dialer) dialService(ctx context.Context, u *location, prog, vers uint32
 
 // explain adds the likely reason to a failure of authentication.
 func (s *service) explain(err error) error {
-	if _, denied := errors.AsType[rpc.AuthStat](err); denied && !s.reserved.Load() {
+	if errors.Is(err, rpc.ErrNoTLS) && s.prog == mount.MOUNT_PROGRAM {
+		return &noted{err, mountTLSNote}
+	}
+	call, _ := errors.AsType[*rpc.CallError](err)
+	if _, denied := errors.AsType[rpc.AuthStat](err); denied && call != nil && call.Refused() && !s.reserved.Load() {
 		return &noted{err, reservedPortNote}
 	}
 	return err

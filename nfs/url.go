@@ -19,6 +19,7 @@ type location struct {
 	nfsPort, mountPort uint16 // or 0
 	uid, gid           *uint32
 	sec, xprtsec       string // or "" if the URL has none
+	mountXprtsec       string
 }
 
 func parseURL(raw string) (*location, error) {
@@ -75,8 +76,10 @@ func (l *location) set(option, value string) (err error) {
 		l.sec, err = parseChoice(option, value, "sys", "krb5", "krb5i", "krb5p")
 	case "xprtsec":
 		l.xprtsec, err = parseChoice(option, value, "none", "tls", "mtls")
+	case "mountxprtsec":
+		l.mountXprtsec, err = parseChoice(option, value, "none")
 	default:
-		err = fmt.Errorf("unknown option %q: there are version, sec, xprtsec, uid, gid, nfsport and mountport, and a ? in a path is written %%3F", option)
+		err = fmt.Errorf("unknown option %q: there are version, sec, xprtsec, uid, gid, nfsport, mountport and mountxprtsec, and a ? in a path is written %%3F", option)
 	}
 	return err
 }

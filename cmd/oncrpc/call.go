@@ -23,7 +23,6 @@ type handCaller struct {
 	specs          specFlags
 	transport      transportFlag
 	decoder        xdrjson.Decoder
-	auth           string
 	reservedPort   bool
 	template, list bool
 }
@@ -41,6 +40,7 @@ service's own or a portmapper's; without it, the portmapper on port 111 is asked
 		Example: `  oncrpc call --list
   oncrpc call --template nfs.lookup
   oncrpc call fileserver mount.mnt '"/export"'
+  oncrpc call --auth krb5p --tls fileserver nfs.3.null
   oncrpc call -x calc.x localhost:7000 add '{"a": 1, "b": 2}'`,
 		Args:              cobra.MaximumNArgs(3),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -48,7 +48,7 @@ service's own or a portmapper's; without it, the portmapper on port 111 is asked
 	}
 	c.specs.addTo(cmd)
 	c.transport.addTo(cmd)
-	cmd.Flags().StringVar(&c.auth, "auth", "", "the credential: none, or sys for this user's IDs (default sys for NFS and MOUNT, else none)")
+	a.security.addTo(cmd, "sys for NFS and MOUNT, else none")
 	cmd.Flags().BoolVar(&c.reservedPort, "reserved-port", false, "call from a port below 1024, which takes privileges")
 	cmd.Flags().BoolVar(&c.decoder.Text, "text", false, textHelp)
 	cmd.Flags().BoolVar(&c.template, "template", false, "print arguments to edit, and call nothing; HOST may be left out")
@@ -61,8 +61,6 @@ func (c *handCaller) run(ctx context.Context, args []string) error {
 	switch {
 	case err != nil:
 		return err
-	case c.auth != "" && c.auth != "none" && c.auth != "sys":
-		return usagef("--auth is none or sys, not %q", c.auth)
 	case c.list:
 		return c.printProcs(specs)
 	case c.template && len(args) == 1:
@@ -118,10 +116,12 @@ func (c *handCaller) exchange(ctx context.Context, host string, proc *catalog.Pr
 	}
 	d := c.dialer()
 	d.ReservedPort = c.reservedPort
-	if c.auth == "sys" || c.auth == "" && (proc.Prog == nfs3.NFS_PROGRAM || proc.Prog == mount.MOUNT_PROGRAM) {
-		if d.Auth, err = rpc.ProcessCred().Auth(); err != nil {
-			return nil, err
-		}
+	auth := "none"
+	if proc.Prog == nfs3.NFS_PROGRAM || proc.Prog == mount.MOUNT_PROGRAM {
+		auth = "sys"
+	}
+	if err := c.security.apply(d, host, auth); err != nil {
+		return nil, err
 	}
 	dial := func(direct bool) (*rpc.Client, error) {
 		ctx, cancel := c.bounded(ctx)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/oncrpc/oncrpc/rpc"
@@ -42,7 +43,7 @@ func timedOut(err error) bool {
 func exitStatus(err error) int {
 	op, network := errors.AsType[*net.OpError](err)
 	_, unresolved := errors.AsType[*net.DNSError](err)
-	if network && op.Op == "listen" {
+	if network && (op.Op == "listen" || strings.HasSuffix(op.Op, " error")) { // the latter is a TLS alert
 		return exitFailure
 	}
 	if network || unresolved || timedOut(err) {

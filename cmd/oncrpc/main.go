@@ -31,8 +31,9 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
-	json    bool
-	timeout time.Duration
+	json     bool
+	timeout  time.Duration
+	security securityFlags // of the commands that take them
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -49,6 +50,8 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results as JSON")
 	root.PersistentFlags().DurationVar(&a.timeout, "timeout", 10*time.Second, "how long to wait for each connection or reply, such as 500ms or 1m")
+	nfsCommand := a.nfsCommand()
+	a.security.addCredentials(nfsCommand.PersistentFlags())
 	root.AddCommand(
 		a.infoCommand(),
 		a.dumpCommand(),
@@ -58,7 +61,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.traceCommand(),
 		a.pingCommand(),
 		a.portmapCommand(),
-		a.nfsCommand(),
+		nfsCommand,
 		a.nisCommand(),
 	)
 	return root

@@ -25,9 +25,10 @@ type pinger struct {
 	count     int
 	interval  time.Duration
 
-	host   string
-	prog   uint32
-	direct bool // host has the service's own port
+	options *rpc.Dialer
+	host    string
+	prog    uint32
+	direct  bool // host has the service's own port
 }
 
 // A pingReport is the outcome for one version.
@@ -37,6 +38,7 @@ type pingReport struct {
 	Service  string    `json:"service,omitzero"`
 	Network  string    `json:"network"`
 	Address  string    `json:"address"`
+	TLS      bool      `json:"tls,omitzero"`
 	Sent     int       `json:"sent"`
 	Answered int       `json:"answered"`
 	Times    []float64 `json:"times_ms"`
@@ -56,6 +58,7 @@ the portmapper on port 111 is asked. The command succeeds if every version
 answered at least once.`,
 		Example: `  oncrpc ping fileserver nfs
   oncrpc ping --udp --count 10 fileserver mountd 3
+  oncrpc ping --tls-ca ca.pem fileserver nfs 4
   oncrpc ping --json 192.0.2.7:2049 100003 4`,
 		Args: cobra.RangeArgs(2, 3),
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
@@ -75,6 +78,11 @@ answered at least once.`,
 			if p.prog, err = parseProgram(args[1]); err != nil {
 				return err
 			}
+			p.options = a.dialer()
+			p.options.Retransmit = a.timeout + time.Second // UDP calls are sent once, so that losses show
+			if err := a.security.apply(p.options, p.host, "none"); err != nil {
+				return err
+			}
 			if len(args) == 2 {
 				return p.pingAll(cmd.Context())
 			}
@@ -86,6 +94,7 @@ answered at least once.`,
 		},
 	}
 	p.transport.addTo(cmd)
+	a.security.addTo(cmd, "none")
 	cmd.Flags().IntVarP(&p.count, "count", "c", 3, "calls to each version")
 	cmd.Flags().DurationVarP(&p.interval, "interval", "i", 100*time.Millisecond, "pause between calls")
 	return cmd
@@ -95,7 +104,6 @@ func (p *pinger) null(ctx context.Context, c rpc.Caller, prog, vers uint32) erro
 	return c.Invoke(ctx, rpc.Call{Prog: prog, Vers: vers, Name: fmt.Sprintf("program %d version %d", prog, vers), Args: new(rpc.Void)})
 }
 
-// connect dials the service. Its UDP calls are sent once, so that losses show.
 func (p *pinger) connect(ctx context.Context, vers uint32) (*rpc.Client, error) {
 	ctx, cancel := p.bounded(ctx)
 	defer cancel()
@@ -107,9 +115,7 @@ func (p *pinger) connect(ctx context.Context, vers uint32) (*rpc.Client, error) 
 		}
 		addr = found.String()
 	}
-	d := p.dialer()
-	d.Retransmit = p.timeout + time.Second
-	return d.Dial(ctx, p.transport.network(), addr)
+	return p.options.Dial(ctx, p.transport.network(), addr)
 }
 
 // metPortmapper reports whether err came from a portmapper at the given port, and
@@ -185,9 +191,15 @@ func (p *pinger) ping(ctx context.Context, vers uint32) (*pingReport, error) {
 		return nil, err
 	}
 	defer c.Close()
+	if _, plain := p.options.Auth.(rpc.OpaqueAuth); p.options.TLS != nil || !plain && p.options.Auth != nil {
+		if err := p.null(ctx, c, p.prog, vers); err != nil { // keeps the handshakes out of the times
+			return nil, err
+		}
+	}
 	r := &pingReport{
 		Program: p.prog, Version: vers, Service: programs().name[p.prog],
 		Network: c.RemoteAddr().Network(), Address: c.RemoteAddr().String(), Times: []float64{},
+		TLS: c.TLS() != nil,
 	}
 	var lost error
 	for r.Sent < p.count && (r.Sent == 0 || pause(ctx, p.interval)) {
@@ -204,7 +216,7 @@ func (p *pinger) ping(ctx context.Context, vers uint32) (*pingReport, error) {
 			return nil, err
 		}
 		if r.Sent++; r.Sent == 1 {
-			p.say("%s version %d at %s over %s", p.title(), vers, r.Address, r.Network)
+			p.say("%s version %d at %s over %s", p.title(), vers, r.Address, r.transport())
 		}
 		if err != nil {
 			lost, r.Error = err, err.Error()
@@ -232,6 +244,13 @@ func (p *pinger) say(format string, args ...any) {
 	if !p.json {
 		fmt.Fprintf(p.stdout, format+"\n", args...)
 	}
+}
+
+func (r *pingReport) transport() string {
+	if r.TLS {
+		return r.Network + " with TLS"
+	}
+	return r.Network
 }
 
 func (r *pingReport) summary() string {
