@@ -27,7 +27,7 @@ const (
 var (
 	nfsAddr         = fmt.Sprint("127.0.0.1:", testnet.NFSPort)
 	mountAddr       = fmt.Sprint("127.0.0.1:", testnet.MountPort)
-	securedVersions = []string{"3"}
+	securedVersions = []string{"3", "4"}
 )
 
 func portOf(addr string) string { return addr[strings.LastIndex(addr, ":")+1:] }
@@ -128,7 +128,7 @@ func TestTLS(t *testing.T) {
 
 func TestServerWithoutTLS(t *testing.T) {
 	dir := scratch(t)
-	for options, hint := range map[string]bool{"version=3": true, "version=3&mountxprtsec=none": false, "": false} {
+	for options, hint := range map[string]bool{"version=3": true, "version=3&mountxprtsec=none": false, "version=4": false, "": false} {
 		nfsd, mountd := wire.NewTap(t, nfsAddr), wire.NewTap(t, mountAddr)
 		_, err := nfs.Dial(t.Context(), fmt.Sprintf("nfs://localhost:%s%s?xprtsec=tls&mountport=%s&%s", portOf(nfsd.Addr), dir, portOf(mountd.Addr), options))
 		if !errors.Is(err, rpc.ErrNoTLS) || hint && !strings.Contains(err.Error(), "or mountxprtsec=none") {

@@ -78,7 +78,7 @@ func TestSecurityWithGanesha(t *testing.T) {
 	fails(t, exitFailure, "missing", "ping", "--krb5-cache", testnet.Dir+"/missing", "localhost", "nfs", "3")
 
 	shell(t, localDir, "seq 400000 >numbers")
-	for _, version := range []string{"3"} {
+	for _, version := range []string{"3", "4"} {
 		private := "nfs://localhost" + exportDir + "/v" + version + "?version=" + version
 		secured := "nfs://" + front + otherDir + "/v" + version + "?mountxprtsec=none&version=" + version
 		succeeds(t, "nfs", "cp", localDir+"/numbers", private+"&sec=krb5i")
