@@ -86,7 +86,7 @@ func (h *handshake) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return fmt.Errorf("%w: the server has not proved that it is %v: %w", rpc.ErrBadReply, server, err)
 	}
-	s.handle, s.window = res.Handle, newWindow(res.Window, max(minPatience, 2*time.Since(began)))
+	s.handle, s.window = res.Handle, newWindow(res.Window, s.after, max(minPatience, 2*time.Since(began)))
 	return nil
 }
 

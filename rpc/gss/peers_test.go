@@ -137,11 +137,11 @@ func TestLibtirpcUnderLoad(t *testing.T) {
 func TestLibtirpcRestartAndRefusal(t *testing.T) {
 	p, addr := serveTirpc(t)
 	c := rpc.Idempotent(dial(t, "tcp", addr, userAuth(rpc.AuthKrb5p)))
-	checkEcho(t, c, 1)
+	checkEcho(t, c, make([]int, 500)...)
 	p.stop()
 	_, port, _ := net.SplitHostPort(addr)
 	startTirpc(t).ask("serve", port)
-	checkEcho(t, c, 2)
+	checkEcho(t, c, make([]int, 100)...) // meanwhile the old context's DESTROY arrives
 
 	other, _ := newPrincipal(t, "other/host", "")
 	checkFails(t, dial(t, "tcp", addr, must(new(Credentials).Auth(other, rpc.AuthKrb5))), "refused the ticket of daemon@RPC.TEST for "+other)

@@ -23,6 +23,7 @@ type session struct {
 	channel rpc.Channel
 	ready   chan struct{} // closed once the fields below are set
 
+	after   uint32 // the numbers of the session that it replaces
 	err     error
 	keys    *krb5.Context
 	handle  []byte
@@ -53,8 +54,11 @@ func (s *session) establish(old *session) {
 	defer close(s.ready)
 	ctx, cancel := context.WithTimeout(context.Background(), setupTimeout)
 	defer cancel()
+	if old != nil {
+		s.after = old.window.extra()
+	}
 	s.err = s.negotiate(ctx)
-	if _, denied := errors.AsType[rpc.AuthStat](s.err); denied && old != nil && !old.ended.Load() {
+	if errors.Is(s.err, rpc.GSSCtxProblem) && old != nil && !old.ended.Load() {
 		// libtirpc holds one context for each connection.
 		select {
 		case <-old.window.drained:

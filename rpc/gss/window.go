@@ -36,16 +36,22 @@ type window struct {
 	afterwards   func()
 }
 
-func newWindow(size uint32, patience time.Duration) *window {
+// newWindow returns a window whose numbers are well above after.
+func newWindow(size, after uint32, patience time.Duration) *window {
 	// Ganesha shifts a 32-bit mask by the distance between numbers. A distance of
 	// 32 shifts nothing, and it then takes the calls in between for replays.
 	if size = min(size, windowSize); size == 32 {
 		size--
 	}
-	// Starting past the window keeps number 0, which a later RPCSEC_GSS_INIT
-	// carries, from being valid in this context at a libtirpc server.
+	// libtirpc has one window for each connection, and moves it before it checks
+	// whose a number is. So those of an earlier context, and the 0 of a later
+	// RPCSEC_GSS_INIT, must lie behind it.
+	first := after + 2*size
+	if first >= maxSeq-4*windowSize {
+		first = 2 * size
+	}
 	return &window{
-		room: make(chan struct{}, size), done: make([]bool, size), oldest: size + 1, next: size + 1,
+		room: make(chan struct{}, size), done: make([]bool, size), oldest: first, next: first,
 		retired: make(chan struct{}), drained: make(chan struct{}), patience: patience,
 	}
 }
@@ -115,7 +121,7 @@ func (w *window) isHeldUp() bool {
 	return int(w.next-w.oldest) == len(w.done) && w.awaited < len(w.done) && !isClosed(w.retired)
 }
 
-// extra returns a number for the last message of a retired window.
+// extra returns a number above all others of a retired window.
 func (w *window) extra() uint32 {
 	w.mu.Lock()
 	defer w.mu.Unlock()

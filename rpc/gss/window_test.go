@@ -12,7 +12,7 @@ import (
 // No number is given out a whole window ahead of one that is still awaited.
 func TestWindowIsNeverOutrun(t *testing.T) {
 	const size = 5
-	w := newWindow(size, time.Hour)
+	w := newWindow(size, 0, time.Hour)
 	var mu sync.Mutex
 	awaited, seen := map[uint32]bool{}, map[uint32]bool{}
 	parallel(50, func(i int) {
@@ -52,7 +52,7 @@ func TestWindowIsNeverOutrun(t *testing.T) {
 }
 
 func TestFullWindowWaits(t *testing.T) {
-	w := newWindow(32, time.Millisecond)
+	w := newWindow(32, 0, time.Millisecond)
 	for range 31 {
 		must(w.take(t.Context()))
 	}
