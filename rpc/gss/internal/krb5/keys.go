@@ -122,10 +122,10 @@ func (m *mac) verify(sum, a, b []byte) error {
 
 // A sealer encrypts in place, with keys that are derived once.
 type sealer struct {
-	key   []byte
-	block cipher.Block
-	mac   mac
-	sha2  bool
+	key                  []byte
+	encrypter, decrypter cbc
+	mac                  mac
+	sha2                 bool
 }
 
 const confounderSize = aes.BlockSize
@@ -145,7 +145,9 @@ func (s *sealer) init(key types.EncryptionKey, usage uint32) error {
 		return err
 	}
 	s.sha2 = kind.sha2
-	s.block, err = aes.NewCipher(s.key)
+	block, err := aes.NewCipher(s.key)
+	s.encrypter.modes.New = func() any { return cipher.NewCBCEncrypter(block, zeroIV) }
+	s.decrypter.modes.New = func() any { return cipher.NewCBCDecrypter(block, zeroIV) }
 	return errors.Join(err, s.mac.init(key, common.GetUsageKi(usage)))
 }
 
@@ -161,7 +163,7 @@ func (s *sealer) seal(b []byte, start int) ([]byte, error) {
 	head, tail := splitForStealing(text)
 	iv := zeroIV
 	if len(head) > 0 {
-		cipher.NewCBCEncrypter(s.block, iv).CryptBlocks(head, head)
+		s.encrypter.crypt(head)
 		iv = head[len(head)-aes.BlockSize:]
 	}
 	_, stolen, err := aescts.Encrypt(s.key, iv, tail)
@@ -192,13 +194,25 @@ func (s *sealer) open(b []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if copy(tail, plain); len(head) > 0 {
-		cipher.NewCBCDecrypter(s.block, zeroIV).CryptBlocks(head, head)
-	}
+	copy(tail, plain)
+	s.decrypter.crypt(head)
 	if !s.sha2 {
 		err = s.mac.verify(sum, text, nil)
 	}
 	return text[confounderSize:], err
+}
+
+// A cbc runs CBC from a zero IV. It reuses its modes, as each holds a copy of the
+// expanded key.
+type cbc struct{ modes sync.Pool }
+
+func (c *cbc) crypt(blocks []byte) {
+	mode := c.modes.Get().(cipher.BlockMode)
+	mode.CryptBlocks(blocks, blocks)
+	if reusable, ok := mode.(interface{ SetIV([]byte) }); ok {
+		reusable.SetIV(zeroIV)
+		c.modes.Put(mode)
+	}
 }
 
 // splitForStealing separates the last two blocks, the only ones in which
