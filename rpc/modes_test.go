@@ -63,7 +63,7 @@ func TestBatchOutlivesItsClient(t *testing.T) {
 }
 
 func TestCloseCancelsTheHandlersOfOrdinaryCalls(t *testing.T) {
-	for _, gaveUp := range []bool{false, true} {
+	for _, tc := range []struct{ gaveUp, tls bool }{{false, false}, {true, false}, {false, true}} {
 		s, entered := &Server{PeerTimeout: time.Hour}, make(chan context.Context, 1)
 		custom.Handle(s, func(ctx context.Context, _ *number) (*number, error) {
 			entered <- ctx
@@ -72,10 +72,14 @@ func TestCloseCancelsTheHandlersOfOrdinaryCalls(t *testing.T) {
 		})
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		c := connectTo(t, s, "tcp")
+		var d Dialer
+		if tc.tls {
+			s.TLS, d = tlsServer().TLS, tlsDialer()
+		}
+		c := dial(t, d, "tcp", serve(t, s, "tcp"))
 		f := custom.Start(ctx, c, nil)
 		handler := <-entered
-		if gaveUp {
+		if tc.gaveUp {
 			cancel()
 			<-f.Done()
 		}

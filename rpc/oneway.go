@@ -69,10 +69,19 @@ func (c *conn) oneWayLoss() error {
 // calls and none of them is one-way. A server must take a plain hang-up for the end
 // of a batch, and lets its handlers go on.
 func (c *conn) resetIfUnwanted() {
+	nc := c.nc
+	if t := tlsSocketOf(nc); t != nil {
+		nc = t.Conn
+	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if tcp, ok := c.nc.(interface{ SetLinger(int) error }); ok && c.oneWay.at == 0 && (c.calls.gaveUp || len(c.calls.pending) > 0) {
-		_ = tcp.SetLinger(0) // failing that, it is a plain hang-up
+	unwanted := c.oneWay.at == 0 && (c.calls.gaveUp || len(c.calls.pending) > 0)
+	tcp, ok := nc.(interface{ SetLinger(int) error })
+	if unwanted = unwanted && ok && tcp.SetLinger(0) == nil; unwanted {
+		c.failCalls(ErrClosed)
+	}
+	c.mu.Unlock()
+	if unwanted {
+		nc.Close() // before TLS can say goodbye
 	}
 }
 
