@@ -9,13 +9,17 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 )
 
-const childEnv = "ONCRPC_TEST_SERVER"
+const (
+	childEnv = "ONCRPC_TEST_SERVER"
+	cacheEnv = "ONCRPC_TEST_CACHE" // its ReplyCache, if not the default
+)
 
 // A usage is what a process has taken of the machine.
 type usage struct {
@@ -48,6 +52,7 @@ func spin(d time.Duration) {
 // its own. It ends with its standard input.
 func runChild(addr string) {
 	s := withBasics(new(Server))
+	s.ReplyCache, _ = strconv.Atoi(os.Getenv(cacheEnv))
 	getUsage.Handle(s, func(context.Context, *Void) (*usage, error) { return ownUsage(), nil })
 	for p, wait := range map[*Proc[number, Void]]func(time.Duration){compute: spin, doze: time.Sleep} {
 		p.Handle(s, func(_ context.Context, n *number) (*Void, error) {

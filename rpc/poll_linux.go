@@ -37,6 +37,10 @@ const (
 	minBan    = 10 * time.Millisecond
 	maxBan    = 10 * time.Second
 
+	// Two bans this close mark the machine as busy, until busyFor after the second.
+	busyGap = 250 * time.Millisecond
+	busyFor = time.Second
+
 	// With one P, polling keeps Go's scheduler from timers and other sockets, so
 	// one wait in this many is an ordinary one.
 	breakEvery = 64
@@ -45,11 +49,12 @@ const (
 var polling struct {
 	lastSocket  atomic.Uintptr
 	bannedUntil atomic.Int64
+	busyUntil   atomic.Int64
 	ban         atomic.Int64 // the length of the last one
 }
 
-// machineIsBusy reports whether polling is banned.
-func machineIsBusy() bool { return now() < time.Duration(polling.bannedUntil.Load()) }
+// machineIsBusy reports whether others have lately competed for the processors.
+func machineIsBusy() bool { return now() < time.Duration(polling.busyUntil.Load()) }
 
 // A poller decides, for each wait on one socket, whether to try again or sleep.
 type poller struct {
@@ -126,9 +131,12 @@ func yieldBriefly(t time.Duration) bool {
 	if back-t < lateYield {
 		return true
 	}
-	ban := minBan
-	if t-time.Duration(polling.bannedUntil.Load()) < 2*minBan {
+	ban, gap := minBan, t-time.Duration(polling.bannedUntil.Load())
+	if gap < 2*minBan {
 		ban = min(max(4*time.Duration(polling.ban.Load()), minBan), maxBan)
+	}
+	if gap < busyGap || machineIsBusy() {
+		polling.busyUntil.Store(int64(back + ban + busyFor))
 	}
 	polling.ban.Store(int64(ban))
 	polling.bannedUntil.Store(int64(back + ban))

@@ -37,6 +37,7 @@ func TestPollingStopsBesideOtherSockets(t *testing.T) {
 func TestPollingStopsOnABusyMachine(t *testing.T) {
 	defer polling.bannedUntil.Store(0)
 	defer polling.ban.Store(0)
+	defer polling.busyUntil.Store(0)
 	for range 10 {
 		if yieldBriefly(now() - time.Millisecond) {
 			t.Fatal("a late yield counts as brief")
@@ -47,6 +48,11 @@ func TestPollingStopsOnABusyMachine(t *testing.T) {
 		if p.begin(1, true); p.again() {
 			t.Error("polled during a ban")
 		}
+	}
+	var c conn
+	alone := c.nextTick()
+	if c.shared.Store(true); alone != busyWatchInterval || c.nextTick() != watchInterval {
+		t.Errorf("the watch ticks after %v, and with overlapping calls after %v", alone, c.nextTick())
 	}
 	if got := time.Duration(polling.ban.Load()); got != maxBan {
 		t.Errorf("the ban has grown to %v", got)
