@@ -9,7 +9,7 @@ import (
 )
 
 // BenchmarkSlowHandler measures how long a quick call takes just behind a slow one
-// on its connection, when the slow handler has been quick for thousands of runs.
+// on its connection, when the slow handler has been quick for hundreds of runs.
 func BenchmarkSlowHandler(b *testing.B) {
 	for name, p := range map[string]*Proc[number, Void]{"computes": compute, "sleeps": doze} {
 		for _, gap := range []time.Duration{0, 150 * time.Microsecond, 5 * time.Millisecond} {
@@ -22,7 +22,7 @@ func BenchmarkSlowHandler(b *testing.B) {
 				var delays []time.Duration
 				for b.Loop() {
 					_ = peer.SetDeadline(time.Now().Add(patience))
-					for range 5000 {
+					for range 500 {
 						quick()
 					}
 					for range 3 { // calls that are this far apart

@@ -10,6 +10,7 @@ import (
 
 const (
 	slowRun           = 50 * time.Microsecond
+	backToBack        = 100 * time.Microsecond
 	quickRunsToInline = 8
 	quickRunsToTrust  = 64
 )
@@ -58,14 +59,17 @@ func (p *pace) markSlow() { p.slow.Store(quickRunsToInline) }
 // other takes that over until the scheduler has a reason to start one, or 10 ms
 // have passed. The caller holds the turn.
 //
-// Waking is dear on a busy machine, and on a wrapped connection, whose every read
-// may sleep. There it is left out while nothing suggests a need.
+// Waking costs a third of a quick round trip. So it is left out while a trusted
+// handler's calls come back to back on a connection where none have overlapped.
 func (c *conn) wakeSecondThread(p *pace) {
-	if !c.turn.slept || p.slow.Load() > 0 {
-		return
-	}
-	if c.shared.Load() || p.doubted.Load() > 0 || c.native && !machineIsBusy() {
+	if c.turn.slept && p.slow.Load() <= 0 && (c.shared.Load() || p.doubted.Load() > 0 || c.sinceLastCall() > backToBack) {
 		c.turn.slept = false
 		runtime.Gosched()
 	}
+}
+
+func (c *conn) sinceLastCall() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return now() - c.load.lastActive
 }
