@@ -177,24 +177,5 @@ func (d *Decoder) emit(t time.Time, f flow, b []byte, size int, truncated bool) 
 }
 
 func (m *Message) place(t time.Time, f flow) {
-	m.Time, m.Src, m.Dst, m.TCP = t, f.src.addrPort(), f.dst.addrPort(), f.src.tcp
+	m.Time, m.Src, m.Dst, m.TCP = t, f.src.addrPort(), f.dst.addrPort(), f.src.proto == protoTCP
 }
-
-// An endpoint is a socket's address, in a form that is quick to hash.
-type endpoint struct {
-	addr    [16]byte
-	port    uint16
-	tcp, v4 bool
-}
-
-func endpointOf(ap netip.AddrPort, tcp bool) endpoint {
-	return endpoint{ap.Addr().As16(), ap.Port(), tcp, ap.Addr().Unmap().Is4()}
-}
-
-func (e endpoint) addrPort() netip.AddrPort {
-	return netip.AddrPortFrom(netip.AddrFrom16(e.addr).Unmap(), e.port)
-}
-
-type flow struct{ src, dst endpoint }
-
-func (f flow) reverse() flow { return flow{f.dst, f.src} }

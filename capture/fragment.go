@@ -2,7 +2,6 @@ package capture
 
 import (
 	"cmp"
-	"net/netip"
 	"slices"
 )
 
@@ -12,7 +11,7 @@ const (
 )
 
 type datagramKey struct {
-	src, dst netip.Addr
+	src, dst endpoint
 	id       uint32
 	proto    uint8
 }

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"encoding/binary"
-	"net/netip"
 	"time"
 )
 
@@ -20,7 +19,7 @@ const (
 // A packet is the payload of an IP packet, of which data was captured.
 type packet struct {
 	time     time.Time
-	src, dst netip.Addr
+	src, dst endpoint // without ports
 	proto    uint8
 	data     []byte
 	size     int
@@ -35,7 +34,7 @@ func (d *Decoder) IP(t time.Time, b []byte) {
 	d.tick(t)
 	switch {
 	case len(b) >= 20 && b[0]>>4 == 4:
-		p := packet{t, netip.AddrFrom4([4]byte(b[12:])), netip.AddrFrom4([4]byte(b[16:])), b[9], b, half16(b, 2)}
+		p := packet{t, hostAt(b[12:16]), hostAt(b[16:20]), b[9], b, half16(b, 2)}
 		if p.size == 0 { // segmentation offload
 			p.size = len(b)
 		}
@@ -48,7 +47,7 @@ func (d *Decoder) IP(t time.Time, b []byte) {
 			d.transport(&p, false)
 		}
 	case len(b) >= 40 && b[0]>>4 == 6:
-		p := packet{t, netip.AddrFrom16([16]byte(b[8:])), netip.AddrFrom16([16]byte(b[24:])), b[6], b, 40 + half16(b, 4)}
+		p := packet{t, hostAt(b[8:24]), hostAt(b[24:40]), b[6], b, 40 + half16(b, 4)}
 		if p.size == 40 { // a jumbogram, or segmentation offload
 			p.size = len(b)
 		}
@@ -74,7 +73,7 @@ func (d *Decoder) transport(p *packet, mayBeFragment bool) {
 		b, head := p.data, 0
 		switch p.proto {
 		case protoUDP:
-			f := p.flow(false)
+			f := p.flow()
 			if size := half16(b, 4); size >= 8 {
 				p.size = size
 			}
@@ -101,7 +100,9 @@ func (d *Decoder) transport(p *packet, mayBeFragment bool) {
 }
 
 // flow reads the ports, with which both TCP and UDP begin.
-func (p *packet) flow(tcp bool) flow {
-	src, dst := uint16(half16(p.data, 0)), uint16(half16(p.data, 2))
-	return flow{endpointOf(netip.AddrPortFrom(p.src, src), tcp), endpointOf(netip.AddrPortFrom(p.dst, dst), tcp)}
+func (p *packet) flow() flow {
+	return flow{
+		endpoint{p.src.high, p.src.low, uint32(half16(p.data, 0)), uint32(p.proto)},
+		endpoint{p.dst.high, p.dst.low, uint32(half16(p.data, 2)), uint32(p.proto)},
+	}
 }

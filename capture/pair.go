@@ -16,7 +16,7 @@ type callKey struct {
 // answer from another address or port, as it does after a broadcast. Over TCP
 // it is the client's port, since a call is sent again on a new connection.
 func (k callKey) loose() callKey {
-	if k.src.tcp {
+	if k.src.proto == protoTCP {
 		k.src.port = 0
 	} else {
 		k.dst = endpoint{}

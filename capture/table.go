@@ -80,7 +80,7 @@ func (t *table[K, V]) add(hash uint64) *entry[K, V] {
 	if t.count >= t.limit {
 		t.evict()
 	}
-	if t.count++; 2*t.count > len(t.chains) {
+	if t.count++; 4*t.count > len(t.chains) { // most chains are empty, since walking one misses the cache
 		t.chains = make([]*entry[K, V], max(16, 2*len(t.chains)))
 		for e := t.oldest; e != nil; e = e.newer {
 			e.next, *t.chain(e.hash) = *t.chain(e.hash), e

@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"bytes"
 	"cmp"
 	"container/heap"
 	"slices"
@@ -86,7 +85,7 @@ type half struct {
 
 // conn returns the connection of f, and which half f is.
 func (d *Decoder) conn(f flow) (c *conn, side int) {
-	if f.src.port > f.dst.port || f.src.port == f.dst.port && bytes.Compare(f.src.addr[:], f.dst.addr[:]) > 0 {
+	if f.src.after(f.dst) {
 		f, side = f.reverse(), 1
 	}
 	c, added := d.conns.put(f, d.now)
@@ -107,7 +106,7 @@ func (d *Decoder) segment(p *packet) {
 	if len(b) < 14 {
 		return
 	}
-	f := p.flow(true)
+	f := p.flow()
 	if head := int(b[12]>>4) * 4; head < 20 || !p.strip(head) {
 		return
 	}

@@ -169,9 +169,13 @@ func findProc(specs *catalog.Catalog, arg string) (*catalog.Proc, error) {
 		return (len(parts) == 1 || progKnown && p.Prog == null.Prog || strings.EqualFold(specs.Program(p.Prog), parts[0])) &&
 			(!versKnown || p.Vers == null.Vers)
 	}
-	found := specs.Procs(func(p *catalog.Proc) bool { return within(p) && p.Name == name })
+	candidates := specs
+	if !byNumber {
+		candidates = specs.Mentioning(name)
+	}
+	found := candidates.Procs(func(p *catalog.Proc) bool { return within(p) && p.Name == name })
 	if len(found) == 0 {
-		found = specs.Procs(func(p *catalog.Proc) bool {
+		found = candidates.Procs(func(p *catalog.Proc) bool {
 			return within(p) && (strings.EqualFold(p.Name, name) || strings.EqualFold(p.Short, name) || byNumber && p.Proc == number)
 		})
 	}

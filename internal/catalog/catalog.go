@@ -3,6 +3,7 @@
 package catalog
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io/fs"
@@ -40,7 +41,12 @@ type Proc struct {
 // a built-in one only when a search gets that far. All methods but Type are safe
 // for concurrent use.
 type Catalog struct {
-	specs []func() *spec // the user's first
+	sources []source // the user's first
+}
+
+type source struct {
+	files []string // if it is built in
+	get   func() *spec
 }
 
 type spec struct {
@@ -62,17 +68,17 @@ func Load(cfg idl.Config, files ...string) (*Catalog, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.specs = append(c.specs, func() *spec { return s })
+		c.sources = append(c.sources, source{get: func() *spec { return s }})
 	}
 	for _, folder := range builtInFolders() {
-		c.specs = append(c.specs, sync.OnceValue(func() *spec {
-			files, _ := fs.Glob(oncrpc.Specs, folder+"/*.x") // the pattern is well formed
+		files, _ := fs.Glob(oncrpc.Specs, folder+"/*.x") // the pattern is well formed
+		c.sources = append(c.sources, source{files, sync.OnceValue(func() *spec {
 			s, err := load(path.Base(folder), idl.Config{ReadFile: oncrpc.Specs.ReadFile}, files)
 			if err != nil {
 				panic(err) // the wire packages were generated from the same files
 			}
 			return s
-		}))
+		})})
 	}
 	return c, nil
 }
@@ -90,9 +96,22 @@ func builtInFolders() []string {
 	})
 }
 
+// Mentioning leaves out the built-in specifications whose text lacks a name, in
+// any case, so that a search for it need not parse them.
+func (c *Catalog) Mentioning(name string) *Catalog {
+	lower := []byte(strings.ToLower(name))
+	mentions := func(file string) bool {
+		text, _ := oncrpc.Specs.ReadFile(file) // it is embedded
+		return bytes.Contains(bytes.ToLower(text), lower)
+	}
+	return &Catalog{slices.DeleteFunc(slices.Clone(c.sources), func(s source) bool {
+		return s.files != nil && !slices.ContainsFunc(s.files, mentions)
+	})}
+}
+
 func (c *Catalog) all(yield func(*spec) bool) {
-	for _, get := range c.specs {
-		if !yield(get()) {
+	for _, source := range c.sources {
+		if !yield(source.get()) {
 			return
 		}
 	}
@@ -188,6 +207,13 @@ func (c *Catalog) Procs(match func(*Proc) bool) []*Proc {
 // Type returns a type by its name. That of a built-in type may be qualified, as
 // in yp.stat.
 func (c *Catalog) Type(name string) (*xdrjson.Type, error) {
+	if t, err := c.Mentioning(name[strings.IndexByte(name, '.')+1:]).findType(name); err == nil {
+		return t, nil
+	}
+	return c.findType(name) // the name may be derived from others
+}
+
+func (c *Catalog) findType(name string) (*xdrjson.Type, error) {
 	var found *xdrjson.Type
 	var places, similar []string
 	for s := range c.all {

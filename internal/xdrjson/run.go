@@ -95,6 +95,9 @@ func AppendUint(b []byte, n uint64) []byte {
 	if n < 10 {
 		return append(b, '0'+byte(n))
 	}
+	if n < 100 {
+		return append(b, '0'+byte(n/10), '0'+byte(n%10))
+	}
 	if n >= 1e8 {
 		return binary.LittleEndian.AppendUint64(AppendUint(b, n/1e8), eightDigits(n%1e8)|zeros)
 	}
