@@ -55,7 +55,7 @@ without -x.`,
 		},
 	}
 	specs.addTo(cmd)
-	cmd.Flags().BoolVar(&stats, "stats", false, "print counts, errors and latencies for each procedure instead")
+	cmd.Flags().BoolVar(&stats, "stats", false, "print counts, errors and latencies for each procedure instead, slowest first")
 	cmd.Flags().BoolVar(&bodies.Text, "text", false, "with --json, "+textHelp)
 	cmd.Flags().IntVar(&bodies.MaxOpaque, "max-opaque", 0, "show at most `N` bytes of an opaque, or all for 0 (default 64, and 0 with --json)")
 	return cmd

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/oncrpc/oncrpc/internal/testnet"
 	"github.com/oncrpc/oncrpc/nfs/nfs4"
 	"github.com/oncrpc/oncrpc/rpc"
+	"github.com/oncrpc/oncrpc/rpc/gss"
 )
 
 // A dumped is a line of "oncrpc dump --json".
@@ -84,6 +86,48 @@ func TestDumpOfNFSv4AgreesWithTshark(t *testing.T) {
 	if !strings.Contains(stats, "nfs.4.COMPOUND PUTFH,READ\n") || !strings.Contains(stats, "NFS4ERR_NOENT") {
 		t.Errorf("statistics:\n%s", stats)
 	}
+}
+
+func TestDumpOfKerberos(t *testing.T) {
+	t.Parallel()
+	if !testnet.Isolate(t) {
+		return
+	}
+	_, err := testnet.RPCBind()
+	testnet.Check(t, err)
+	kdc, err := testnet.StartKDC()
+	testnet.Check(t, err)
+	config, err := kdc.Ganesha()
+	testnet.Check(t, err)
+	_, err = config.Start(testnet.Export{Dir: testnet.Dir + "/export"})
+	testnet.Check(t, err)
+	s := sniff(t, "krb5.pcapng", "-i", "lo")
+	compound := rpc.Proc[[5]int32, rpc.Raw]{Prog: nfs4.NFS4_PROGRAM, Vers: 4, Num: 1}
+	for _, flavor := range []rpc.Flavor{rpc.AuthKrb5, rpc.AuthKrb5i, rpc.AuthKrb5p} {
+		auth, err := new(gss.Credentials).Auth(testnet.ServicePrincipal, flavor)
+		testnet.Check(t, err)
+		c, err := (&rpc.Dialer{Auth: auth}).Dial(t.Context(), "tcp", "127.0.0.1:2049")
+		testnet.Check(t, err)
+		_, err = compound.Call(t.Context(), c, &[5]int32{2: 2, int32(nfs4.OP_PUTROOTFH), int32(nfs4.OP_GETFH)})
+		testnet.Check(t, errors.Join(err, c.Close()))
+	}
+	s.stop(t)
+
+	var got []string
+	for _, m := range dumpLines(t, s.file) {
+		if m.Procedure == 1 || m.Protection != "handshake" {
+			got = append(got, fmt.Sprint(m.Kind, ":", m.Protection, m.Ops, len(m.Body) > 0))
+		}
+	}
+	want := []string{
+		"call:[PUTROOTFH GETFH] true", "reply:[PUTROOTFH GETFH] true",
+		"call:integrity[PUTROOTFH GETFH] true", "reply:integrity[PUTROOTFH GETFH] true",
+		"call:encrypted[] false", "reply:encrypted[] false",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+	sameSightings(t, "Kerberos", dumpSees(t, s.file), tsharkSees(t, s.file))
 }
 
 const echoSpec = "program ECHO { version V { int ECHO_IT(int) = 1; } = 1; } = 0x20000098;"
