@@ -8,6 +8,10 @@ import (
 	"github.com/oncrpc/oncrpc/internal/header"
 )
 
+// maxWrappedBatch is how many replies are held back for one write when they take
+// cryptography, so that the client can work on them while the server goes on.
+const maxWrappedBatch = 16
+
 // A job is a server's state for one call.
 type job struct {
 	xid    uint32
@@ -115,6 +119,9 @@ func (c *conn) authenticate(j *job, call *header.Call) (err error) {
 		j.req.describe(c, call, &j.to)
 		j.grant, err = check(j.req, call.Signed, opaqueAuth(call.Verf), call.Body)
 		j.req.Principal = j.grant.Principal
+		if j.grant.Wrap != nil && c.turn.arrived%maxWrappedBatch == 0 {
+			c.flush()
+		}
 		return err
 	}
 	j.grant.Args = call.Body
