@@ -56,14 +56,14 @@ type refusal interface {
 type Status uint32
 
 // The statuses of RFC 5531. PROG_MISMATCH is a [*VersionError].
-var (
-	ErrProgUnavail error = Status(1)
-	ErrProcUnavail error = Status(3)
-	ErrGarbageArgs error = Status(4)
-	ErrSystem      error = systemErr
+const (
+	ErrProgUnavail Status = 1
+	ErrProcUnavail Status = 3
+	ErrGarbageArgs Status = 4
+	ErrSystem      Status = 5
 )
 
-const systemErr Status = 5
+const systemErr = ErrSystem
 
 func (s Status) Error() string {
 	switch s {
@@ -81,7 +81,7 @@ func (s Status) Error() string {
 
 func (s Status) reply() header.Reply {
 	if s == 0 { // would pass for a success
-		s = systemErr
+		s = ErrSystem
 	}
 	return header.Reply{Stat: uint32(s)}
 }

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/netip"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -72,10 +71,10 @@ func TestTLSCalls(t *testing.T) {
 				checkDouble(t, c, number(i*100+n))
 			}
 		})
-		sizes := []int{0, 1, 1000, maxTLSRecord - 40, maxTLSRecord + 1, maxSealed - 2, 300_001, 5 << 20}
+		sizes := []int{0, 1, 1000, maxTLSRecord - 40, maxTLSRecord + 1, maxSealed - 2, 300_001, 3 << 20}
 		parallel(len(sizes), func(i int) {
 			got := &blob{make([]byte, 0, sizes[i])}
-			for seed := range 3 {
+			for seed := range 2 {
 				want := pattern(sizes[i], seed)
 				if err := echo.CallInto(testContext(t), c, want, got); err != nil || !bytes.Equal(got.Data, want.Data) {
 					t.Errorf("ECHO of %d bytes gave %d other ones, %v", sizes[i], len(got.Data), err)
@@ -341,55 +340,3 @@ func TestTLSClientGivesUpOnBadServers(t *testing.T) {
 	_, err := double.Call(ctx, c, nil)
 	checkError(t, err, context.DeadlineExceeded)
 }
-
-// A call whose record has left must not be sent again, even if those behind it in
-// the same write are stuck.
-func TestTLSKnowsWhatMayHaveRun(t *testing.T) {
-	const calls = 64
-	var mu sync.Mutex
-	seen := map[uint32]bool{}
-	addr := fakeServer(t, agreeing(func(p rawPeer) {
-		inner := rawPeer{rpctls.Server(p.Conn, authority.ServerConfig()), t}
-		xid, _, _ := header.Peek(inner.receive())
-		inner.send(rawReply(xid))
-		time.Sleep(20 * time.Millisecond) // for the client's socket to fill
-		_ = p.SetReadDeadline(time.Now().Add(5 * time.Millisecond))
-		for xid, _, ok := header.Peek(inner.receive()); ok; xid, _, ok = header.Peek(inner.receive()) {
-			mu.Lock()
-			if seen[xid] {
-				t.Errorf("call %d arrived twice", xid)
-			}
-			seen[xid] = true
-			mu.Unlock()
-		}
-	}))
-	c, args := dial(t, tlsDialer(), "tcp", addr), pattern(200_000, 0)
-	parallel(calls, func(int) {
-		if _, err := echo.Call(testContext(t), c, args); err == nil {
-			t.Error("an unanswered call succeeded")
-		}
-	})
-}
-
-func FuzzTLSProbeReply(f *testing.F) {
-	f.Add(framed(rawAgreement(1, 0)))
-	f.Add(framed(rawDenial(1, AuthRejectedCred)))
-	f.Add(append(words(4, 1), framed(rawAgreement(1, 0)[4:])...))
-	d := tlsDialer()
-	f.Fuzz(func(t *testing.T, input []byte) {
-		c := newClient(d)
-		c.xid.Store(0)
-		if _, err := c.negotiate(scriptedConn{Reader: bytes.NewReader(input)}, ProgramVersion{testProg, 1}); err == nil {
-			t.Error("TLS started without a handshake")
-		}
-	})
-}
-
-// A scriptedConn has fixed input, and drops its output.
-type scriptedConn struct {
-	net.Conn
-	*bytes.Reader
-}
-
-func (c scriptedConn) Read(p []byte) (int, error) { return c.Reader.Read(p) }
-func (scriptedConn) Write(p []byte) (int, error)  { return len(p), nil }

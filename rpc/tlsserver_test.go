@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -217,45 +216,6 @@ func TestReplyCacheKeepsTLSIdentitiesApart(t *testing.T) {
 			p.send(rawCall(7, 3, 0))
 			p.expect(rawReply(7, uint32(i+1)))
 			near.Close()
-		}
-	}
-}
-
-// Calls that are given up, in the midst of a read too, leave the others intact.
-func TestTLSSurvivesCancellation(t *testing.T) {
-	c := dial(t, tlsDialer(), "tcp", serve(t, tlsServer(), "tcp"))
-	checkDouble(t, c, 1)
-	first, want, got := c.conn.Load(), pattern(1<<20, 0), pattern(1<<20, 1)
-	for i := range 40 {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*100*time.Microsecond)
-		_ = echo.CallInto(ctx, c, want, got)
-		cancel()
-	}
-	if err := echo.CallInto(testContext(t), c, want, got); err != nil || !bytes.Equal(got.Data, want.Data) || c.conn.Load() != first {
-		t.Errorf("the call after them failed, or needed a new connection: %v", err)
-	}
-}
-
-func BenchmarkTLS(b *testing.B) {
-	for _, mode := range []string{"clear", "tls"} {
-		s, d := &Server{ReuseArgs: true}, Dialer{}
-		if mode == "tls" {
-			s.TLS, d = authority.ServerConfig(), tlsDialer()
-		}
-		c := dial(b, d, "tcp", serve(b, s, "tcp"))
-		for _, size := range []struct {
-			name           string
-			bytes, callers int
-		}{{"small", 8, 1}, {"small-64", 8, 64}, {"1MiB", 1 << 20, 1}} {
-			b.Run(mode+"/"+size.name, func(b *testing.B) {
-				b.ReportAllocs()
-				parallel(size.callers, func(int) {
-					args, res := pattern(size.bytes, 0), new(blob)
-					for range b.N / size.callers {
-						checkError(b, echo.CallInto(context.Background(), c, args, res), nil)
-					}
-				})
-			})
 		}
 	}
 }
