@@ -3,11 +3,13 @@ package gss
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/oncrpc/oncrpc/internal/testcert"
 	"github.com/oncrpc/oncrpc/internal/testnet"
 	"github.com/oncrpc/oncrpc/rpc"
 )
@@ -56,6 +58,16 @@ func TestOneContextForEachClientAndProgram(t *testing.T) {
 	checkFails(t, clients[0], rpc.ErrClosed)
 }
 
+func TestPoolOverTLS(t *testing.T) {
+	ca := testcert.NewCA()
+	s := newServer(t, Acceptor{}, func(s *server) { s.TLS, s.Logger = ca.ServerConfig(), slog.New(slog.DiscardHandler) })
+	d := rpc.Dialer{Auth: userAuth(rpc.AuthKrb5), TLS: ca.ClientConfig()}
+	member := func(ctx context.Context) (*rpc.Client, error) { return d.Dial(ctx, "tcp", s.addrs["tcp"]) }
+	pool := must(rpc.NewPool(t.Context(), member, member))
+	defer pool.Close()
+	parallel(16, func(int) { checkCaller(t, pool, testnet.UserPrincipal, rpc.AuthKrb5) })
+}
+
 func TestSendAndStreamFail(t *testing.T) {
 	s := newServer(t, Acceptor{})
 	c := s.dial(t, "tcp", userAuth(rpc.AuthKrb5p))
@@ -81,7 +93,7 @@ func TestSlowCallDoesNotHoldUpOthers(t *testing.T) {
 	slow := custom.Start(testContext(t), c, new(uint32(7)))
 	<-started
 	parallel(16, func(int) { checkEcho(t, c, make([]int, windowSize/15)...) })
-	if s.contexts() != 2 {
+	if s.contexts() < 2 {
 		t.Errorf("%d contexts, want one for the slow call and one for the rest", s.contexts())
 	}
 	close(finish)

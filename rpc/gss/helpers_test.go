@@ -128,7 +128,7 @@ func userAuth(flavor rpc.Flavor) rpc.Auth { return must(new(Credentials).Auth(ta
 
 func dial(t testing.TB, network, addr string, auth rpc.Auth) *rpc.Client {
 	t.Helper()
-	c := must((&rpc.Dialer{Auth: auth, Retransmit: 200 * time.Millisecond}).Dial(testContext(t), network, addr))
+	c := must((&rpc.Dialer{Auth: auth, Retransmit: 3 * time.Second}).Dial(testContext(t), network, addr))
 	t.Cleanup(func() { c.Close() })
 	return c
 }

@@ -164,7 +164,7 @@ func TestGanesha(t *testing.T) {
 		auth := userAuth(flavor)
 		useNFS(t, dial(t, network, addr, auth), root, 200_001, func() { retireAll(auth) })
 	})
-	// Ganesha garbles the other two flavors on UDP, also for libtirpc's client.
+	// Ganesha 4.3 cannot decode the other two flavors on UDP, from any client.
 	useNFS(t, dial(t, "udp", addr, userAuth(rpc.AuthKrb5)), root, 8000, func() {})
 	useNFS(t, rpc.Idempotent(dial(t, "tcp", addr, userAuth(rpc.AuthKrb5p))), root, 100, func() { testnet.Check(t, ganesha.Restart()) })
 }
