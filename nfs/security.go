@@ -2,7 +2,6 @@ package nfs
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/oncrpc/oncrpc/internal/rpctls"
 	"github.com/oncrpc/oncrpc/nfs/mount"
+	"github.com/oncrpc/oncrpc/nfs/nfs3"
 	"github.com/oncrpc/oncrpc/rpc"
 )
 
@@ -46,9 +46,31 @@ func (d *Dialer) flavor(u *location) rpc.Flavor {
 	return flavors[cmp.Or(u.sec, "sys")]
 }
 
+// secured checks the options, and reports whether they ask for Kerberos or TLS.
+func (d *Dialer) secured(u *location) (bool, error) {
+	options, err := d.rpcDialer(u, nfs3.NFS_PROGRAM)
+	return options.TLS != nil || d.flavor(u) != rpc.AuthSys, err
+}
+
+// rulesOutV3 returns the error to give up with after NFSv4 has failed under
+// Kerberos or TLS, or nil if NFSv3 should be tried.
+func (d *Dialer) rulesOutV3(u *location, spoken bool, err error) error {
+	if _, denied := errors.AsType[rpc.AuthStat](err); denied {
+		return err
+	}
+	if !spoken || d.flavor(u) == rpc.AuthSys {
+		return nil
+	}
+	// MOUNT would show the path, and could be forged.
+	const hint = "this is NFSv4, and version=3 asks for NFSv3"
+	if e, ok := err.(*noted); ok { //nolint:errorlint // only the outermost
+		return &noted{e.err, e.note + "; " + hint}
+	}
+	return &noted{err, hint}
+}
+
 // rpcDialer returns the options for one connection to a program, NFS or MOUNT.
-// Whichever it is, a mistake in the options for either is an error.
-func (d *Dialer) rpcDialer(_ context.Context, u *location, prog uint32) (options rpc.Dialer, err error) {
+func (d *Dialer) rpcDialer(u *location, prog uint32) (options rpc.Dialer, err error) {
 	options = d.RPC
 	if options.TLS, err = d.tlsConfig(u); err != nil {
 		return options, err

@@ -3,18 +3,21 @@ package nfs_test
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	wire "github.com/oncrpc/oncrpc/internal/relay"
 	"github.com/oncrpc/oncrpc/internal/testcert"
 	"github.com/oncrpc/oncrpc/internal/testnet"
 	"github.com/oncrpc/oncrpc/nfs"
+	"github.com/oncrpc/oncrpc/nfs/mount"
 	"github.com/oncrpc/oncrpc/rpc"
 	"github.com/oncrpc/oncrpc/rpc/gss"
 )
@@ -99,6 +102,19 @@ func TestKerberos(t *testing.T) {
 			wantStored(t, private, "f", noise(100))
 		})
 	}
+
+	// A failure on NFSv4 is no reason to turn to MOUNT, which Kerberos does not protect.
+	var mounts atomic.Int32
+	d := &nfs.Dialer{Kerberos: new(gss.Credentials)}
+	d.RPC.Probes = []rpc.Probe{{
+		Procs: []rpc.Selector{rpc.ProgramVersion{Prog: mount.MOUNT_PROGRAM, Vers: 3}},
+		End:   func(context.Context, *rpc.Event) { mounts.Add(1) },
+	}}
+	check(t, get(d.Dial(t.Context(), "nfs://localhost"+all))(t).Close())
+	_, err = d.Dial(t.Context(), "nfs://localhost/"+secretName)
+	if wantMessage(t, err, "version=3"); !os.IsNotExist(err) || mounts.Load() > 0 {
+		t.Errorf("%d calls to MOUNT, and %v", mounts.Load(), err)
+	}
 }
 
 func TestTLS(t *testing.T) {
@@ -154,5 +170,35 @@ func TestSecurityMistakes(t *testing.T) {
 		{secured, "xprtsec=none", "Dialer.RPC.TLS is set"},
 	} {
 		wantMessage(t, errOf(test.dialer.Dial(t.Context(), "nfs://"+server.Addr+"/?mountport="+portOf(server.Addr)+"&"+test.options)), test.want)
+	}
+}
+
+// It has a Ganesha of its own, so run it with -run '^$'. TLS includes the relay's cost.
+func BenchmarkSecurity(b *testing.B) {
+	_, err := testnet.RPCBind()
+	testnet.Check(b, err)
+	kdc, err := testnet.StartKDC()
+	testnet.Check(b, err)
+	_, err = get(kdc.Ganesha())(b).Start(testnet.Export{Dir: export, Options: "SecType = sys, krb5, krb5i, krb5p;"})
+	testnet.Check(b, err)
+	ca, data := testcert.NewCA(), noise(64<<20)
+	for _, sec := range []string{"sys", "krb5", "krb5i", "krb5p", "tls"} {
+		d, url := &nfs.Dialer{Kerberos: new(gss.Credentials)}, "nfs://localhost"+export+"?version=4&sec="+sec
+		if sec == "tls" {
+			d = &nfs.Dialer{RPC: rpc.Dialer{TLS: ca.ClientConfig()}}
+			url = "nfs://" + wire.TLS(b, nfsAddr, ca.ServerConfig()) + export + "?version=4"
+		}
+		fsys := get(d.Dial(b.Context(), url))(b)
+		timed := func(name string, f func() error) {
+			b.Run(sec+"/"+name, func(b *testing.B) {
+				for b.SetBytes(int64(len(data))); b.Loop(); {
+					check(b, f())
+				}
+			})
+		}
+		check(b, fsys.WriteFile(sec, data, 0o666))
+		timed("write", func() error { return fsys.WriteFile(sec, data, 0o666) })
+		timed("read", func() error { return errOf(fsys.ReadFile(sec)) })
+		check(b, cmp.Or(fsys.Remove(sec), fsys.Close()))
 	}
 }

@@ -31,7 +31,7 @@ type service struct {
 // dialService connects to a version of a program. With port 0 it asks the
 // portmapper, again at each redial.
 func (d *Dialer) dialService(ctx context.Context, u *location, prog, vers uint32, port uint16) (s *service, err error) {
-	options, err := d.rpcDialer(ctx, u, prog)
+	options, err := d.rpcDialer(u, prog)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package nfs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +27,10 @@ type mounted struct {
 func withVersion[T any](ctx context.Context, d *Dialer, u *location,
 	with3 func(mountd *service) (T, error), with4 func(*v4) (T, error),
 ) (T, error) {
+	secured, err := d.secured(u)
+	if err != nil {
+		return *new(T), err
+	}
 	either := u.version == 0 && u.mountPort == 0
 	first := func() (result T, spoken bool, err error) {
 		mountd, err := d.findMountd(ctx, u, either)
@@ -43,12 +46,17 @@ func withVersion[T any](ctx context.Context, d *Dialer, u *location,
 		}
 		return result, v != nil, err
 	}
-	if secured := cmp.Or(u.sec, "sys") != "sys" || cmp.Or(u.xprtsec, "none") != "none"; u.version == 4 || either && secured {
+	if u.version == 4 || either && secured {
 		first, second = second, first
 	}
 	result, spoken, err := first()
 	if err == nil || !either || ctx.Err() != nil {
 		return result, err
+	}
+	if secured {
+		if final := d.rulesOutV3(u, spoken, err); final != nil {
+			return result, final
+		}
 	}
 	result, spoken2, err2 := second()
 	switch {
