@@ -116,7 +116,7 @@ func work(args []string) error {
 		return err
 	}
 	var c *client
-	if who == library {
+	if version := map[string]int{library: 3, library4: 4}[who]; version != 0 {
 		if *profile != "" {
 			out, err := os.Create(*profile)
 			if err := cmp.Or(err, pprof.StartCPUProfile(out)); err != nil {
@@ -124,7 +124,7 @@ func work(args []string) error {
 			}
 			defer pprof.StopCPUProfile()
 		}
-		fsys, err := nfs.Dial(context.Background(), fmt.Sprintf("%s?nfsport=%d", baseURL, port))
+		fsys, err := nfs.Dial(context.Background(), fmt.Sprintf("%s?nfsport=%d&version=%d", baseURL, port, version))
 		if err != nil {
 			return err
 		}

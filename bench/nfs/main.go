@@ -105,15 +105,23 @@ func (r *row) measure() error {
 	for _, e := range r.entrants {
 		all := times[e.client]
 		fmt.Fprintf(w, "  %s\t%.0f ms (%d to %d)\t", e.client, 1000*median(e.client), slices.Min(all).Milliseconds(), slices.Max(all).Milliseconds())
-		switch {
-		case e.client == library:
-			fmt.Fprintf(w, "peak memory %d MiB", peak[library]>>10)
-		case times[library] != nil:
-			ratio := median(e.client) / median(library)
-			fmt.Fprintf(w, "%.2fx", ratio)
-			if e.target > 0 {
-				fmt.Fprintf(w, ", target %gx %s", e.target, map[bool]string{true: "met", false: "MISSED"}[ratio >= e.target])
+		base := library
+		if e.client == libnfs4 {
+			base = library4
+		}
+		if e.client != base && times[base] != nil {
+			ratio := median(e.client) / median(base)
+			fmt.Fprintf(w, "%.2fx %s", ratio, base)
+			bound, met := "", ratio >= e.target
+			if e.client == library4 {
+				bound, met = "at most ", ratio <= e.target
 			}
+			if e.target > 0 {
+				fmt.Fprintf(w, ", target %s%gx %s", bound, e.target, map[bool]string{true: "met", false: "MISSED"}[met])
+			}
+		}
+		if e.client == library || e.client == library4 {
+			fmt.Fprintf(w, "\tpeak memory %d MiB", peak[e.client]>>10)
 		}
 		fmt.Fprintln(w)
 	}

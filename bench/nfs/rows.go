@@ -36,6 +36,8 @@ const (
 // The clients.
 const (
 	library       = "package nfs"
+	library4      = "package nfs, v4.1"
+	libnfs4       = "libnfs, v4.0"
 	oncrpcCommand = "oncrpc nfs"
 	libnfs        = "libnfs"
 	willscott     = "willscott"
@@ -67,7 +69,9 @@ type row struct {
 	entrants []entrant
 }
 
-// An entrant is a client, and how many times faster than it package nfs should be.
+// An entrant is a client, and how many times faster than it package nfs should be
+// over the same major version. For library4, that is how many times slower than
+// over NFSv3 it may be.
 type entrant struct {
 	client string
 	target float64
@@ -94,22 +98,23 @@ func allRows() ([]row, error) {
 	}
 	up, down := big(local, "up"), big(export, "down")
 	against := func(peers ...entrant) []entrant { return append([]entrant{{library, 0}, {oncrpcCommand, 0}}, peers...) }
+	bulk4, any4 := entrant{library4, 1.1}, entrant{library4, 0}
 	const direct = testnet.NFSPort
 	return []row{
-		{"write 256 MiB", put, "up", direct, false, up, against(entrant{willscott, 2.5}, entrant{willscottCopy, 0}, entrant{libnfs, 1}, entrant{floor, 0})},
-		{"read 256 MiB", get, "down", direct, false, down, against(entrant{willscott, 2.5}, entrant{willscottCopy, 0}, entrant{libnfs, 1}, entrant{floor, 0})},
-		{"write 256 MiB from memory", send, "up", direct, false, up, []entrant{{library, 0}, {willscott, 2.5}}},
-		{"read 256 MiB to memory", fetch, "down", direct, false, down, []entrant{{library, 0}, {willscott, 2.5}}},
-		{"write 256 MiB, 2 ms delay", put, "up", slowReplies, false, up, against(entrant{willscott, 3}, entrant{libnfs, 3})},
-		{"read 256 MiB, 2 ms delay", get, "down", slowCalls, false, down, against(entrant{willscott, 3}, entrant{libnfs, 3})},
+		{"write 256 MiB", put, "up", direct, false, up, against(bulk4, entrant{willscott, 2.5}, entrant{willscottCopy, 0}, entrant{libnfs, 1}, entrant{floor, 0})},
+		{"read 256 MiB", get, "down", direct, false, down, against(bulk4, entrant{libnfs4, 1}, entrant{willscott, 2.5}, entrant{willscottCopy, 0}, entrant{libnfs, 1}, entrant{floor, 0})},
+		{"write 256 MiB from memory", send, "up", direct, false, up, []entrant{{library, 0}, bulk4, {willscott, 2.5}}},
+		{"read 256 MiB to memory", fetch, "down", direct, false, down, []entrant{{library, 0}, bulk4, {willscott, 2.5}}},
+		{"write 256 MiB, 2 ms delay", put, "up", slowReplies, false, up, against(bulk4, entrant{willscott, 3}, entrant{libnfs, 3})},
+		{"read 256 MiB, 2 ms delay", get, "down", slowCalls, false, down, against(bulk4, entrant{libnfs4, 1}, entrant{willscott, 3}, entrant{libnfs, 3})},
 		{
 			"list 20,000 entries", list, "wide", direct, false, func() error { return makeTree(export+"/wide", listCount, 0) },
-			against(entrant{willscott, 0}, entrant{libnfs, 1}),
+			against(any4, entrant{libnfs4, 0}, entrant{willscott, 0}, entrant{libnfs, 1}),
 		},
-		{"write 5,000 small files", putTree, "ups", direct, false, small(local, "ups"), against(entrant{willscott, 3}, entrant{willscottMany, 0})},
-		{"read 5,000 small files", getTree, "downs", direct, false, small(export, "downs"), against(entrant{willscott, 3}, entrant{willscottMany, 0})},
-		{"write 4 GiB", put, "huge-up", direct, true, func() error { return makeHole(local + "/huge-up") }, []entrant{{library, 0}, {floor, 0}}},
-		{"read 4 GiB", get, "huge-down", direct, true, func() error { return makeHole(export + "/huge-down") }, []entrant{{library, 0}, {floor, 0}}},
+		{"write 5,000 small files", putTree, "ups", direct, false, small(local, "ups"), against(any4, entrant{willscott, 3}, entrant{willscottMany, 0})},
+		{"read 5,000 small files", getTree, "downs", direct, false, small(export, "downs"), against(any4, entrant{willscott, 3}, entrant{willscottMany, 0})},
+		{"write 4 GiB", put, "huge-up", direct, true, func() error { return makeHole(local + "/huge-up") }, []entrant{{library, 0}, any4, {floor, 0}}},
+		{"read 4 GiB", get, "huge-down", direct, true, func() error { return makeHole(export + "/huge-down") }, []entrant{{library, 0}, any4, {floor, 0}}},
 	}, os.Mkdir(local, 0o777)
 }
 
@@ -141,6 +146,9 @@ func makeTree(dir string, count, size int) error {
 
 func (r *row) argv(client string) []string {
 	url, here := fmt.Sprintf("%s/%s?nfsport=%d", baseURL, r.file, r.port), local+"/"+r.file
+	if client == libnfs4 {
+		url, client = url+"&version=4", libnfs
+	}
 	args := []string{url, here}
 	switch r.job {
 	case put, putTree:

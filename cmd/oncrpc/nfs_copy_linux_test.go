@@ -18,7 +18,7 @@ import (
 )
 
 func TestNFSCopyRoundTrip(t *testing.T) {
-	withGanesha(t, func(*testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, _ *testnet.Ganesha) {
 		shell(t, localDir+"/tree", `head -c 9000001 /dev/urandom >large; echo x >"$(printf '%0255d' 0)"; echo x >"$(printf 'a\033\n\377?#%%')"
 			for i in $(seq 40); do mkdir -p $i/a/b; for j in 1 2 3 4 5; do echo $i $j >$i/$j; echo $j >$i/a/b/$j; done; done`)
 		succeeds(t, nfsArgs("cp -r tree @")...)
@@ -34,7 +34,7 @@ func TestNFSCopyRoundTrip(t *testing.T) {
 }
 
 func TestNFSCopyWithPipesAndDevices(t *testing.T) {
-	withGanesha(t, func(*testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, _ *testnet.Ganesha) {
 		shell(t, localDir, "mkdir tree; mkfifo tree/pipe; echo data >tree/file; mknod null c 1 3")
 		go os.WriteFile("tree/pipe", []byte("piped"), 0) //nolint:errcheck // the result shows it
 		succeeds(t, nfsArgs("cp tree/pipe @/piped")...)
@@ -45,7 +45,7 @@ func TestNFSCopyWithPipesAndDevices(t *testing.T) {
 }
 
 func TestNFSCopyAsOrdinaryUser(t *testing.T) {
-	withGanesha(t, func(*testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, _ *testnet.Ganesha) {
 		const user = "?uid=1000&gid=1000"
 		shell(t, localDir, "mkdir -p tree/locked; echo new >tree/locked/file; chmod 444 tree/locked/file; chmod 555 tree/locked; echo x >setuid; chmod 4755 setuid")
 		succeeds(t, nfsArgs("cp -r tree @"+user)...)
@@ -62,7 +62,7 @@ func TestNFSCopyAsOrdinaryUser(t *testing.T) {
 }
 
 func TestNFSCopyToFullDisk(t *testing.T) {
-	withGanesha(t, func(*testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, _ *testnet.Ganesha) {
 		testnet.Check(t, os.Mkdir("small", 0o755))
 		testnet.Check(t, unix.Mount("tmpfs", "small", "tmpfs", 0, "size=1m"))
 		shell(t, localDir, "echo old >small/big; head -c 3000000 /dev/zero >"+exportDir+"/big")
@@ -99,7 +99,7 @@ func slowLink(t *testing.T) (options string) {
 			}
 		}
 	}()
-	return fmt.Sprintf("?nfsport=%d&mountport=%d", l.Addr().(*net.TCPAddr).Port, testnet.MountPort)
+	return fmt.Sprint("?nfsport=", l.Addr().(*net.TCPAddr).Port) + onVersion(t, fmt.Sprint("&mountport=", testnet.MountPort), "&version=4")
 }
 
 // during runs the command, and calls f once it has begun a file in dir.
@@ -121,7 +121,7 @@ func during(ctx context.Context, t *testing.T, dir string, f func(), args ...str
 }
 
 func TestNFSCopyInterrupted(t *testing.T) {
-	withGanesha(t, func(*testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, _ *testnet.Ganesha) {
 		slow := slowLink(t)
 		shell(t, exportDir, "head -c 2000000 /dev/zero >big; mkdir up; echo old >up/big")
 		shell(t, localDir, "cp "+exportDir+"/big .; mkdir down; echo old >down/big; mkfifo pipe")
@@ -144,7 +144,7 @@ func TestNFSCopyInterrupted(t *testing.T) {
 }
 
 func TestNFSTimeoutIsForSilence(t *testing.T) {
-	withGanesha(t, func(g *testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, g *testnet.Ganesha) {
 		slow := slowLink(t)
 		shell(t, exportDir, "head -c 3000000 /dev/urandom >big; mkdir many; for i in $(seq 200); do head -c 50000 big >many/$i; done")
 		shown := onTerminal(t, nfsArgs("cp --timeout 1s @/big"+slow+" .")...)
@@ -166,7 +166,7 @@ func TestNFSTimeoutIsForSilence(t *testing.T) {
 }
 
 func TestNFSCopyAcrossRestart(t *testing.T) {
-	withGanesha(t, func(g *testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, g *testnet.Ganesha) {
 		shell(t, localDir, "head -c 2000000 /dev/urandom >big")
 		restart := func() { testnet.Check(t, g.Restart()) }
 		if o := during(t.Context(), t, exportDir, restart, nfsArgs("cp big @"+slowLink(t))...); o != (outcome{}) {

@@ -94,7 +94,7 @@ func linesNotIn(text, other string) (lines string) {
 }
 
 func TestNFSCopyIsLikeCp(t *testing.T) {
-	withGanesha(t, func(*testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, _ *testnet.Ganesha) {
 		likeCoreutils(t, []string{"s", "d", "sd"},
 			"cp s/file d/new", "cp s/file d/old", "cp s/file d", "cp s/file d/new/", "cp s/file d/old/", "cp s/file/ d",
 			"cp s/file d/no/new", "cp s/nope s/file s/empty s/link s/dir d/", "cp s/file s/empty d/old", "cp s/file s/empty d/new",
@@ -108,7 +108,7 @@ func TestNFSCopyIsLikeCp(t *testing.T) {
 }
 
 func TestNFSChangesAreLikeCoreutils(t *testing.T) {
-	withGanesha(t, func(*testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, _ *testnet.Ganesha) {
 		likeCoreutils(t, []string{"sd"},
 			"cp s/file s/file", "cp s/file s/link", "cp -r s/link s/file", "cp -r s/dir s",
 			"mv s/file d/new", "mv s/file d/old", "mv s/file s/dir s/nope s/link d/file.d/file", "mv s/file d/new/", "mv s/dir d/new/",

@@ -21,20 +21,34 @@ const (
 	exportURL = nfsServer + exportDir
 )
 
-// withGanesha runs f in localDir, with two exports served.
-func withGanesha(t *testing.T, f func(*testnet.Ganesha)) {
+// withGanesha runs f in localDir, with two exports served: once over NFSv3, and once
+// by a server that has only NFSv4.
+func withGanesha(t *testing.T, f func(*testing.T, *testnet.Ganesha)) {
 	t.Parallel()
-	if !testnet.Isolate(t) {
-		return
+	for name, config := range map[string]testnet.GaneshaConfig{"v3": {}, "v4": {Port: testnet.NFSPort}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if !testnet.Isolate(t) {
+				return
+			}
+			_, err := testnet.RPCBind()
+			testnet.Check(t, err)
+			g, err := config.Start(testnet.Export{Dir: exportDir, Options: testnet.Uncached}, testnet.Export{Dir: otherDir})
+			testnet.Check(t, err)
+			unix.Umask(0o022)
+			testnet.Check(t, os.Mkdir(localDir, 0o755))
+			testnet.Check(t, os.Chdir(localDir))
+			f(t, g)
+		})
 	}
-	_, err := testnet.RPCBind()
-	testnet.Check(t, err)
-	g, err := testnet.StartGanesha(testnet.Export{Dir: exportDir, Options: testnet.Uncached}, testnet.Export{Dir: otherDir})
-	testnet.Check(t, err)
-	unix.Umask(0o022)
-	testnet.Check(t, os.Mkdir(localDir, 0o755))
-	testnet.Check(t, os.Chdir(localDir))
-	f(g)
+}
+
+// onVersion returns the value for the server that withGanesha has started.
+func onVersion(t *testing.T, v3, v4 string) string {
+	if strings.HasSuffix(t.Name(), "/v4") {
+		return v4
+	}
+	return v3
 }
 
 // shell runs a script in dir, which it makes, and returns its output.
@@ -65,7 +79,7 @@ func wantPattern(t *testing.T, got, pattern string) {
 }
 
 func TestNFSReading(t *testing.T) {
-	withGanesha(t, func(*testnet.Ganesha) {
+	withGanesha(t, func(t *testing.T, _ *testnet.Ganesha) {
 		shell(t, exportDir, `mkdir -p d/sub odd; printf hello >d/file; head -c 1536000 /dev/zero >d/.big; ln -s file d/link
 			mkfifo d/pipe; mknod d/null c 1 3; echo deep >d/sub/deep; chown 1000:20 d/file; chmod 4654 d/file; chmod 1777 d/sub
 			ln -s d dirlink; ln -s /etc absolute
@@ -97,8 +111,8 @@ func TestNFSReading(t *testing.T) {
 			"stat @/d/link":          `link -> file\n  Type: symlink\n`,
 			"stat -L @/d/link":       `Size: 5 .*\n  Mode: 4654 \(-rwSr-xr--\)\n Owner: uid 1000, gid 20\n`,
 			"df @ @/d":               `^  Size   Used  Avail Use%  URL\n( +[\d.]+[KMGT]?){3} +\d+%  nfs://.*\n.*/d\n$`,
-			"exports ::1":            `(?m)^` + otherDir + ` +\(everyone\)$`,
-			"exports --json @":       `{"path":"` + exportDir + `","clients":\[\]}`,
+			"exports ::1":            `(?m)^` + otherDir + onVersion(t, ` +\(everyone\)$`, ` +\(unknown\)$`),
+			"exports --json @":       `{"path":"` + exportDir + onVersion(t, `","clients":\[\]}`, `","clients":null}`),
 			"exports localhost:2049": exportDir,
 		} {
 			wantPattern(t, succeeds(t, nfsArgs(args)...), pattern)

@@ -8,7 +8,13 @@ import (
 	"github.com/oncrpc/oncrpc/internal/testnet"
 )
 
-func TestNFSManyArguments(t *testing.T) {
+func TestNFSManyArguments(t *testing.T) { manyArguments(t, testnet.GaneshaConfig{}) }
+
+func TestNFSManyArgumentsOnV4(t *testing.T) {
+	manyArguments(t, testnet.GaneshaConfig{Port: testnet.NFSPort})
+}
+
+func manyArguments(t *testing.T, config testnet.GaneshaConfig) {
 	t.Parallel()
 	if !testnet.Isolate(t) {
 		return
@@ -16,7 +22,7 @@ func TestNFSManyArguments(t *testing.T) {
 	_, err := testnet.RPCBind()
 	testnet.Check(t, err)
 	const inner = exportDir + "/inner"
-	_, err = testnet.StartGanesha(
+	_, err = config.Start(
 		testnet.Export{Dir: exportDir, Options: "PrivilegedPort = true; " + testnet.Uncached},
 		testnet.Export{Dir: inner, Options: "Access_Type = RO; " + testnet.Uncached},
 	)
