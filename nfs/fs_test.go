@@ -41,7 +41,7 @@ func TestSizes(t *testing.T) {
 		data := noise(size)
 		check(t, fsys.WriteFile("f", data, 0o666))
 		wantStored(t, dir, "f", data)
-		wantBytes(t, get(fsys.ReadFile("f"))(t), data)
+		wantBytes(t, get(dial(t, urlOf(t, dir)).ReadFile("f"))(t), data)
 
 		f := get(fsys.Create("f"))(t)
 		get(f.ReadFrom(bytes.NewReader(data)))(t)

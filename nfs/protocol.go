@@ -149,15 +149,15 @@ const (
 	recordOverhead = 4 << 10 // more than the headers around any payload
 )
 
-// transferCeiling returns the most data that one call may move.
-func transferCeiling(maxRecord int) (int, error) {
+// transferCeiling returns as much of most as one record can carry.
+func transferCeiling(maxRecord, most int) (int, error) {
 	switch room := maxRecord - recordOverhead; {
 	case maxRecord <= 0:
-		return maxTransfer, nil
+		return most, nil
 	case room < minPage:
 		return 0, errors.New("NFS needs a MaxRecord of at least 8 KiB")
 	default:
-		return min(room, maxTransfer), nil
+		return min(room, most), nil
 	}
 }
 

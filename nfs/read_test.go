@@ -115,7 +115,10 @@ func TestTransferSizes(t *testing.T) {
 		check(t, fsys.WriteFile("f", data, 0o666))
 		wantBytes(t, get(fsys.ReadFile("f"))(t), data)
 		check(t, fsys.Close())
-		if r.counted(); read != test.want || written != test.want {
+		if r.counted(); version(t) == 4 && test.limit == math.MaxUint32 {
+			read -= 8 << 10 // which one READ asks for in addition
+		}
+		if read != test.want || written != test.want {
 			t.Errorf("%+v: reads of %d and writes of %d", test, read, written)
 		}
 	}

@@ -157,7 +157,7 @@ func (v *v3) learnSizes(ctx context.Context, root handle, maxRecord int) error {
 	if err != nil && !unsupported(err) {
 		return v.nfsd.explainRefusal(err)
 	}
-	ceiling, err := transferCeiling(maxRecord)
+	ceiling, err := transferCeiling(maxRecord, maxTransfer)
 	if err != nil {
 		return err
 	}

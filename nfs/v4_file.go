@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/binary"
 	"io/fs"
+	"math"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/oncrpc/oncrpc/internal/bufpool"
 	"github.com/oncrpc/oncrpc/nfs/nfs4"
 )
 
@@ -256,7 +258,18 @@ func (f *file4) run(ctx context.Context, c *compound, build func(*session4, nfs4
 	}
 }
 
+// overread is added to one full READ of each mount. Ganesha aligns its buffers for
+// NFSv4, which has glibc map new memory for each until it has seen a larger one
+// freed. That would make long reads a quarter slower.
+const overread = 8 << 10
+
 func (f *file4) read(ctx context.Context, p []byte, off int64) (int, bool, error) {
+	if len(p) == maxTransfer && off < math.MaxInt64/2 && f.v.mayOverread.CompareAndSwap(true, false) {
+		more := bufpool.Get(len(p) + overread)
+		defer more.Release()
+		n, eof, err := f.read(ctx, more.Bytes[:len(p)+overread], off)
+		return copy(p, more.Bytes[:n]), eof && n <= len(p), err
+	}
 	var c compound
 	res, err := f.run(ctx, &c, func(s *session4, id nfs4.Stateid4) op {
 		p = p[:min(len(p), s.maxRead())]

@@ -24,7 +24,7 @@ var putRoot = op{Argop: nfs4.OP_PUTROOTFH}
 // dialV4 starts a session.
 func (d *Dialer) dialV4(ctx context.Context, u *location) (v *v4, err error) {
 	v = &v4{at: u, name: newClientName(), start: time.Now(), revoked: make(chan bool, 1), opens: make(map[*file4]bool)}
-	if v.ceiling, err = transferCeiling(d.RPC.MaxRecord); err != nil {
+	if v.ceiling, err = transferCeiling(d.RPC.MaxRecord, maxTransfer+overread); err != nil {
 		return nil, err
 	}
 	v.nfsd, err = d.dialService(ctx, u, nfs4.NFS4_PROGRAM, nfs4.NFS_V4, cmp.Or(u.nfsPort, nfsPort))
@@ -81,9 +81,10 @@ func (v *v4) mount(ctx context.Context, dir string) (m *mounted, err error) {
 	}
 	s := v.current.Load()
 	pick := func(most uint64, room int) int {
-		return int(min(cmp.Or(most, maxTransfer), uint64(min(room, v.ceiling))))
+		return int(min(cmp.Or(most, maxTransfer), uint64(min(room, v.ceiling, maxTransfer))))
 	}
 	v.export, v.readSize, v.writeSize = names[:top], pick(a.maxRead, s.maxRead()), pick(a.maxWrite, s.maxWrite())
+	v.mayOverread.Store(min(a.maxRead, uint64(min(s.maxRead(), v.ceiling))) >= maxTransfer+overread)
 	go v.keep(time.Duration(cmp.Or(a.lease, defaultLease)) * time.Second)
 	return &mounted{v, "/" + path.Join(v.export...), root}, nil
 }

@@ -35,10 +35,11 @@ type v4 struct {
 	at      *location
 	nfsd    *service
 	caller  rpc.Caller // nfsd, sending calls again after a lost connection
-	ceiling int        // of the data in one call
+	ceiling int        // of the data in one message
 	export  []string
 
 	readSize, writeSize int
+	mayOverread         atomic.Bool
 	accounts            accounts
 
 	life    context.Context // ends with close
