@@ -34,13 +34,15 @@ func Exports(ctx context.Context, url string) ([]Export, error) {
 // Dial opens the directory at a URL of the form nfs://host[:port]/export/path,
 // finding the export within the path. Options may follow, as in ?uid=7&gid=7:
 //
-//	uid, gid    the identity to claim, in place of this process's
-//	nfsport     the port of NFS, which may also follow the host
-//	mountport   the port of MOUNT; with both ports, rpcbind is not needed
-//	version     3 for NFSv3, 4 for NFSv4.1; the default is 3 if the server has
-//	            the path there, and else 4
+//	version       3 for NFSv3, 4 for NFSv4.1; the default is what the server offers
+//	uid, gid      the identity to claim, in place of this process's
+//	sec           sys, or krb5, krb5i or krb5p with [Dialer.Kerberos]
+//	xprtsec       none, tls or mtls
+//	nfsport       the port of NFS, which may also follow the host
+//	mountport     the port of NFSv3's MOUNT; with both ports, rpcbind is not needed
+//	mountxprtsec  none, to leave MOUNT without TLS
 //
-// ctx bounds only this call. See [FS.WithContext].
+// ctx bounds only this call. See [FS.WithContext]. The FS must be closed.
 func (d *Dialer) Dial(ctx context.Context, url string) (*FS, error) {
 	f, name, err := d.DialExport(ctx, url)
 	if err != nil || name == "." {

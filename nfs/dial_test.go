@@ -156,7 +156,7 @@ func TestFlavors(t *testing.T) {
 }
 
 func TestReservedPort(t *testing.T) {
-	if onBoth(t, TestReservedPort) {
+	if aloneOnBoth(t, TestReservedPort) {
 		return
 	}
 	ganesha(t)

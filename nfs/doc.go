@@ -1,5 +1,6 @@
-// Package nfs is a client for NFS version 3 that needs no mount, no kernel
-// support and no privileges.
+// Package nfs is a client for NFSv3 and NFSv4.1 that needs no mount, no kernel
+// support and no privileges. It does not speak NFSv4.0, and uses no delegations,
+// pNFS or byte-range locks.
 //
 // [Dial] opens a directory on a server as an [FS], which reads as an [io/fs.FS]
 // and writes as an [os.Root]. Large reads and writes are pipelined. Calls that

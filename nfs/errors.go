@@ -26,7 +26,7 @@ func (escapeError) Is(target error) bool { return target == fs.ErrPermission }
 // [syscall.Errno] has the same meaning.
 type Status uint32
 
-// Error returns the protocol's name for the code.
+// Error returns NFSv3's name for the code, or else NFSv4's.
 func (s Status) Error() string {
 	if v3 := nfs3.Nfsstat3(s); v3.Valid() {
 		return "the server reports " + v3.String()

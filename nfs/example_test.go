@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"log"
+	"net/http"
 	"os"
 	"time"
 
@@ -53,6 +54,19 @@ func ExampleFS_WithContext() {
 	if err := upload(context.Background(), fsys, name, os.Stdin); err != nil {
 		log.Print(err)
 	}
+}
+
+func Example_fileServer() {
+	fsys, err := nfs.Dial(context.Background(), "nfs://filer.example/export/www")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer fsys.Close()
+
+	http.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		http.FileServerFS(fsys.WithContext(r.Context())).ServeHTTP(w, r)
+	})
+	log.Print(http.ListenAndServe("localhost:8080", nil))
 }
 
 func ExampleFS_Entries() {

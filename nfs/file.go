@@ -17,7 +17,7 @@ import (
 // calls end with the context of the [FS] that opened it.
 //
 // A File stays with the file that it was opened on. If that is removed or
-// replaced, its calls fail with [syscall.ESTALE].
+// replaced, its calls fail with [syscall.ESTALE], unless an NFSv4 server keeps it.
 //
 // Writes return before the server has answered, so check the error of
 // [File.Close] or [File.Sync]. After one write has failed, all later ones do.

@@ -71,6 +71,7 @@ func TestNamesStayInside(t *testing.T) {
 		for _, name := range []string{"up", "absolute", "around", "..", "../secret", "/secret"} {
 			wantError(t, errOf(in.Create(name)), nfs.ErrEscapes)
 			wantError(t, in.Chmod(name, 0), nfs.ErrEscapes)
+			wantError(t, in.Chmod(name, 0), fs.ErrPermission)
 		}
 		check(t, in.Close())
 	}

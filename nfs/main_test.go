@@ -3,6 +3,7 @@ package nfs_test
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -25,7 +26,8 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	_ = testnet.Enter() // the tests that need it are told why it failed
+	_ = testnet.Enter()                 // the tests that need it are told why it failed
+	_ = flag.Set("test.parallel", "64") // many tests only wait; the command line may still say less
 	m.Run()
 }
 
@@ -62,6 +64,14 @@ func scratch(t testing.TB) string {
 // onBoth runs a test once for each version of NFS, and reports whether it has. Within
 // those runs it does nothing.
 func onBoth(t *testing.T, test func(*testing.T)) bool {
+	if version(t) == 0 {
+		t.Parallel()
+	}
+	return aloneOnBoth(t, test)
+}
+
+// aloneOnBoth is onBoth for a test that would disturb others.
+func aloneOnBoth(t *testing.T, test func(*testing.T)) bool {
 	if version(t) != 0 {
 		return false
 	}

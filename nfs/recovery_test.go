@@ -53,6 +53,7 @@ func tamperAll(r *relay, newFault func() func(*rawCall)) {
 }
 
 func TestBusyServer(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	refused := make(map[uint32]bool)
 	tamperAll(r, func() func(*rawCall) {

@@ -15,7 +15,7 @@ const (
 )
 
 // Remove removes a file or an empty directory. A file that is still open becomes
-// stale, as NFS keeps no file without a name.
+// stale, unless an NFSv4 server keeps it.
 func (f *FS) Remove(name string) error {
 	return pathError("remove", name, f.at(name, notFollowing, func(p *place) error {
 		if p.name == "" {

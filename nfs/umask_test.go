@@ -9,7 +9,7 @@ import (
 )
 
 func TestUmask(t *testing.T) {
-	if onBoth(t, TestUmask) {
+	if aloneOnBoth(t, TestUmask) {
 		return
 	}
 	dir := scratch(t)

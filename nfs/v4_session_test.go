@@ -55,6 +55,7 @@ func statMany(t *testing.T, fsys *nfs.FS) {
 }
 
 func TestV4PathTakesOneCall(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	deep := strings.Repeat("d/", 40) + "f"
 	put(t, r.dir, deep, nil)
@@ -67,6 +68,7 @@ func TestV4PathTakesOneCall(t *testing.T) {
 }
 
 func TestV4LimitsOfTheSession(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	small := nfs4.ChannelAttrs4{CaMaxrequestsize: 40_000, CaMaxresponsesize: 20_000, CaMaxoperations: 6, CaMaxrequests: 2}
 	tamper4(r, func(c compoundCall) {
@@ -89,6 +91,7 @@ func TestV4LimitsOfTheSession(t *testing.T) {
 }
 
 func TestV4ServerWantsFewerSlots(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	fsys := r.mount(t)
 	for _, target := range []uint32{0, 3, 1} {
@@ -107,6 +110,7 @@ func TestV4ServerWantsFewerSlots(t *testing.T) {
 }
 
 func TestV4LostRepliesRunOnce(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	lose := firstOfEach(1, 3)
 	tamper4(r, func(c compoundCall) {
@@ -136,6 +140,7 @@ func TestV4LostRepliesRunOnce(t *testing.T) {
 
 // Here the server has run each request, and then has no reply for it.
 func TestV4ForgottenReplies(t *testing.T) {
+	t.Parallel()
 	for _, status := range []nfs4.Nfsstat4{nfs4.NFS4ERR_RETRY_UNCACHED_REP, nfs4.NFS4ERR_BADSESSION} {
 		r := newRelay(t)
 		fsys := r.mount(t)
@@ -156,6 +161,7 @@ func TestV4ForgottenReplies(t *testing.T) {
 }
 
 func TestV4BusyServer(t *testing.T) {
+	t.Parallel()
 	for _, where := range []string{"SEQUENCE", "the purpose", "the last"} {
 		r := newRelay(t)
 		busy := firstOfEach(1, 3)
@@ -177,6 +183,7 @@ func TestV4BusyServer(t *testing.T) {
 // With one slot, the request after a cancelled one must neither get its reply nor
 // be out of order, whether or not the server has seen it.
 func TestV4CancelledCalls(t *testing.T) {
+	t.Parallel()
 	for _, seen := range []bool{true, false} {
 		r := newRelay(t)
 		ctx, cancel := context.WithCancel(t.Context())
@@ -204,6 +211,7 @@ func TestV4CancelledCalls(t *testing.T) {
 }
 
 func TestV4SlotsOutOfOrder(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	fsys := r.mount(t)
 	for sessions, bad := range []uint32{1, 1000} { // the slots that the server counts differently
@@ -226,6 +234,7 @@ func TestV4SlotsOutOfOrder(t *testing.T) {
 }
 
 func TestV4RevokedState(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	fsys := r.mount(t)
 	var id nfs4.Stateid4
@@ -262,6 +271,7 @@ func TestV4RevokedState(t *testing.T) {
 }
 
 func TestV4ServerAsksForReclaim(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	fsys := r.mount(t)
 	f := get(fsys.Create("f"))(t)
@@ -282,6 +292,7 @@ func TestV4ServerAsksForReclaim(t *testing.T) {
 }
 
 func TestV4CloseLeavesNoState(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	statuses, abandoned := map[string][]nfs4.Nfsstat4{}, make(chan bool)
@@ -316,6 +327,7 @@ func TestV4CloseLeavesNoState(t *testing.T) {
 }
 
 func TestV4BadReplies(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	put(t, r.dir, "f", nil)
 	fsys := r.mount(t)
@@ -341,6 +353,7 @@ func TestV4BadReplies(t *testing.T) {
 }
 
 func TestV4EveryStatusKeepsItsCode(t *testing.T) {
+	t.Parallel()
 	r := newRelay(t)
 	fsys := r.mount(t)
 	for code := nfs4.Nfsstat4(1); code < 10100; code++ {
@@ -359,6 +372,7 @@ func TestV4EveryStatusKeepsItsCode(t *testing.T) {
 }
 
 func TestV4WrongSecurity(t *testing.T) {
+	t.Parallel()
 	ganesha(t)
 	_, err := nfs.Dial(t.Context(), urlOf(t, anonymous))
 	if wantMessage(t, err, "takes only"); !os.IsPermission(err) {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/iotest"
@@ -113,7 +114,7 @@ func TestReplayKeepsTheOrderOfOverlappingWrites(t *testing.T) {
 }
 
 func TestRestartOfGaneshaDuringAWrite(t *testing.T) {
-	if onBoth(t, TestRestartOfGaneshaDuringAWrite) {
+	if aloneOnBoth(t, TestRestartOfGaneshaDuringAWrite) {
 		return
 	}
 	fsys, dir := mounted(t)
@@ -252,6 +253,35 @@ func TestRenameSendsWhatWasWritten(t *testing.T) {
 	check(t, fsys.Rename("draft", "final"))
 	wantStored(t, dir, "final", []byte("whole"))
 	check(t, f.Close())
+}
+
+// Here the file is closed while the reply with its old size is on its way.
+func TestLookRacingClose(t *testing.T) {
+	if onBoth(t, TestLookRacingClose) {
+		return
+	}
+	var closing atomic.Pointer[nfs.File]
+	d := nfs.Dialer{RPC: rpc.Dialer{Interceptors: []rpc.Interceptor{func(ctx context.Context, call rpc.Call, next rpc.Caller) error {
+		err := next.Invoke(ctx, call)
+		if f := closing.Swap(nil); f != nil {
+			return errors.Join(err, f.Close())
+		}
+		return err
+	}}}}
+	fsys := get(d.Dial(t.Context(), urlOf(t, scratch(t))))(t)
+	defer fsys.Close()
+	dir := open(t, fsys, ".")
+	for name, look := range map[string]func() (fs.FileInfo, error){
+		"Stat":    func() (fs.FileInfo, error) { return fsys.Stat("f") },
+		"ReadDir": func() (fs.FileInfo, error) { return get(dir.ReadDir(-1))(t)[0].Info() },
+	} {
+		f := get(fsys.Create("f"))(t)
+		get(f.WriteString("data"))(t)
+		closing.Store(f)
+		if size := get(look())(t).Size(); size != 4 {
+			t.Errorf("%s shows %d bytes", name, size)
+		}
+	}
 }
 
 func TestContextThatCannotBeCompared(t *testing.T) {

@@ -25,9 +25,12 @@ func (a *app) nfsCommand() *cobra.Command {
 A file is named by a URL, nfs://HOST[:PORT]/EXPORT/PATH, in which %, ? and # are
 written %25, %3F and %23. Options may follow, as in ?uid=1000&gid=1000:
 
+  version             3 for NFSv3, 4 for NFSv4.1; the default is what the server offers
   uid, gid            the identity to claim, in place of your own
-  nfsport, mountport  the ports to use; with both, rpcbind is not needed
-  version             3`,
+  sec                 sys, or krb5, krb5i or krb5p for Kerberos
+  xprtsec             none, tls or mtls
+  nfsport, mountport  the ports to use; with both, or with version 4, rpcbind is not needed
+  mountxprtsec        none, to leave NFSv3's MOUNT without TLS`,
 		Example: `  oncrpc nfs exports fileserver
   oncrpc nfs ls -l nfs://fileserver/srv/share
   oncrpc nfs cp -r photos nfs://fileserver/srv/share/`,

@@ -158,3 +158,25 @@ func TestHumanSize(t *testing.T) {
 		wantText(t, "humanSize", humanSize(bytes), want)
 	}
 }
+
+func TestNFSv4NamesAndCalls(t *testing.T) {
+	t.Parallel()
+	if !testnet.Isolate(t) {
+		return
+	}
+	_, err := testnet.RPCBind()
+	testnet.Check(t, err)
+	_, err = testnet.GaneshaConfig{Port: testnet.NFSPort, Settings: map[string]string{
+		"NFSV4.Only_Numeric_Owners": "false", "NFSV4.UseGetpwnam": "true", "NFSV4.DomainName": `"rpc.test"`,
+	}}.Start(testnet.Export{Dir: exportDir, Options: testnet.Uncached})
+	testnet.Check(t, err)
+	shell(t, exportDir, "echo x >f; chown daemon:bin f")
+	wantPattern(t, succeeds(t, nfsArgs("ls -l @")...), ` daemon@rpc\.test bin@rpc\.test `)
+	wantPattern(t, succeeds(t, nfsArgs("stat @/f")...), `Owner: daemon@rpc\.test, bin@rpc\.test\n`)
+	wantPattern(t, succeeds(t, nfsArgs("stat --json @/f")...), `"uid":1,"gid":2,"owner":"daemon@rpc\.test","group":"bin@rpc\.test"`)
+	succeeds(t, nfsArgs("cp -p @/f "+localDir)...)
+	wantText(t, "the copy's owners", shell(t, exportDir, "stat -c %U:%G "+localDir), "daemon:bin\n")
+
+	const compound = `{"tag": "", "minorversion": 0, "argarray": [{"argop": "OP_PUTROOTFH"}, {"argop": "OP_GETFH"}]}`
+	wantPattern(t, succeeds(t, "call", "127.0.0.1:2049", "compound", compound), `(?s)NFS4_OK.*OP_GETFH.*object`)
+}
