@@ -393,7 +393,7 @@ func TestGSS(t *testing.T) {
 		r.udp(clientAddr, serverAddr, packets.Call(uint32(xid), testProg, 1, 2, cred, wrapped)).udp(serverAddr, clientAddr, packets.Reply(uint32(xid), wrapped))
 	}
 	r.want(t, "call 0 +24, reply 0 +24, call 1 +8 integrity, reply 1 +8 integrity, "+
-		"call 2 +24 encrypted, reply 2 +24 encrypted, call 3 +24 handshake, reply 3 +24 handshake")
+		"call 2 +24 encrypted, reply 2 +24 encrypted, call 3 +24 control, reply 3 +24 control")
 	if string(r.got[2].Body) != "datadata" || string(r.got[3].Body) != "datadata" {
 		t.Errorf("unwrapped %q and %q", r.got[2].Body, r.got[3].Body)
 	}

@@ -32,11 +32,11 @@ const (
 	Plain     Protection = iota
 	Integrity            // Body is what the checksum covers; that is not verified
 	Encrypted            // Body cannot be read
-	Handshake            // Body sets up a security context, and is not the procedure's
+	Control              // Body sets up or ends a security context, and is not the procedure's
 )
 
 func (p Protection) String() string {
-	return nameOf(uint32(p), "plain", "integrity", "encrypted", "handshake")
+	return nameOf(uint32(p), "plain", "integrity", "encrypted", "control")
 }
 
 func nameOf(n uint32, names ...string) string {
@@ -147,7 +147,7 @@ func protectionOf(cred rpc.OpaqueAuth) Protection {
 	case cred.Flavor != rpc.AuthGSS || len(cred.Body) < 16:
 		return Plain
 	case word(cred.Body, 1) != data:
-		return Handshake
+		return Control
 	case word(cred.Body, 3) == integrity:
 		return Integrity
 	case word(cred.Body, 3) == privacy:

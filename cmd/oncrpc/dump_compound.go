@@ -15,7 +15,7 @@ const maxOps = 32
 // bodyType returns the type of m's body, or nil if it has none that can be read.
 func bodyType(m *capture.Message, proc *catalog.Proc) *xdrjson.Type {
 	switch {
-	case proc == nil || m.Err != nil || m.Refusal != nil || m.Protection == capture.Encrypted || m.Protection == capture.Handshake:
+	case proc == nil || m.Err != nil || m.Refusal != nil || m.Protection == capture.Encrypted || m.Protection == capture.Control:
 		return nil
 	case m.Kind == capture.Reply:
 		return proc.Result

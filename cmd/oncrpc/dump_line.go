@@ -274,7 +274,7 @@ func (p *linePrinter) body(m *capture.Message, proc *catalog.Proc) {
 	switch t := bodyType(m, proc); {
 	case err != nil && m.Truncated:
 		return
-	case err != nil, m.Refusal != nil:
+	case err != nil, m.Refusal != nil, m.Protection == capture.Encrypted && !p.json:
 	case t == nil:
 		p.raw("raw", m.Body)
 	default:

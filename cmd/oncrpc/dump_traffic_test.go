@@ -115,7 +115,7 @@ func TestDumpOfKerberos(t *testing.T) {
 
 	var got []string
 	for _, m := range dumpLines(t, s.file) {
-		if m.Procedure == 1 || m.Protection != "handshake" {
+		if m.Procedure == 1 || m.Protection != "control" {
 			got = append(got, fmt.Sprint(m.Kind, ":", m.Protection, m.Ops, len(m.Body) > 0))
 		}
 	}

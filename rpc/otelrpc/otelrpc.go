@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/netip"
 	"strconv"
 	"strings"
 
@@ -56,6 +55,14 @@ type reporter struct {
 	client   rpcconv.ClientCallDuration
 	server   rpcconv.ServerCallDuration
 	programs map[uint32]string
+
+	starts  cache[spanStart]
+	samples cache[[]metric.RecordOption]
+}
+
+type spanStart struct {
+	name        string
+	kind, attrs trace.SpanStartOption
 }
 
 // NewProbe returns a probe to attach to any number of clients and servers. Its
@@ -78,6 +85,12 @@ func NewProbe(o Options) (rpc.Probe, error) {
 }
 
 func (r *reporter) begin(ctx context.Context, e *rpc.Event) context.Context {
+	start := r.starts.get(e, r.spanStart)
+	ctx, _ = r.tracer.Start(ctx, start.name, start.kind, start.attrs, trace.WithTimestamp(e.Start))
+	return ctx
+}
+
+func (r *reporter) spanStart(e *rpc.Event) spanStart {
 	name, kind := r.method(e), trace.SpanKindClient
 	attrs := r.describe(e, name)
 	if name == otherMethod {
@@ -88,8 +101,7 @@ func (r *reporter) begin(ctx context.Context, e *rpc.Event) context.Context {
 	if e.Incoming {
 		kind = trace.SpanKindServer
 	}
-	ctx, _ = r.tracer.Start(ctx, name, trace.WithSpanKind(kind), trace.WithTimestamp(e.Start), trace.WithAttributes(attrs...))
-	return ctx
+	return spanStart{name, trace.WithSpanKind(kind), trace.WithAttributes(attrs...)}
 }
 
 func retransmit(ctx context.Context, e *rpc.Event) {
@@ -98,16 +110,20 @@ func retransmit(ctx context.Context, e *rpc.Event) {
 	}
 }
 
-func (r *reporter) end(ctx context.Context, e *rpc.Event) {
-	outcome := []attribute.KeyValue{semconv.RPCStatusCode(e.Status)}
-	failed := e.Err != nil && e.Status != "NO_REPLY" // silence is the handler's choice
-	if failed {
-		outcome = append(outcome, semconv.ErrorTypeKey.String(e.Status))
+// failed does not count silence, which is the handler's choice.
+func failed(e *rpc.Event) bool { return e.Err != nil && e.Status != "NO_REPLY" }
+
+func appendOutcome(attrs []attribute.KeyValue, e *rpc.Event) []attribute.KeyValue {
+	if attrs = append(attrs, semconv.RPCStatusCode(e.Status)); failed(e) {
+		attrs = append(attrs, semconv.ErrorTypeKey.String(e.Status))
 	}
+	return attrs
+}
+
+func (r *reporter) end(ctx context.Context, e *rpc.Event) {
 	if span := trace.SpanFromContext(ctx); span.IsRecording() {
-		span.SetAttributes(outcome...)
-		span.SetAttributes(details(e)...)
-		if failed {
+		span.SetAttributes(appendOutcome(details(e), e)...)
+		if failed(e) {
 			span.SetStatus(codes.Error, "")
 		}
 		span.End(trace.WithTimestamp(e.Start.Add(e.Duration)))
@@ -117,9 +133,12 @@ func (r *reporter) end(ctx context.Context, e *rpc.Event) {
 		histogram = r.server.Inst()
 	}
 	if histogram.Enabled(ctx) {
-		attrs := attribute.NewSet(append(r.describe(e, r.method(e)), outcome...)...)
-		histogram.Record(ctx, e.Duration.Seconds(), metric.WithAttributeSet(attrs))
+		histogram.Record(ctx, e.Duration.Seconds(), r.samples.get(e, r.sample)...)
 	}
+}
+
+func (r *reporter) sample(e *rpc.Event) []metric.RecordOption {
+	return []metric.RecordOption{metric.WithAttributes(appendOutcome(r.describe(e, r.method(e)), e)...)}
 }
 
 // method returns the call's rpc.method. Callers choose the numbers, so a server
@@ -169,7 +188,7 @@ func (r *reporter) appendProcedure(attrs []attribute.KeyValue, e *rpc.Event) []a
 
 // details returns the attributes that only spans get.
 func details(e *rpc.Event) []attribute.KeyValue {
-	attrs := append(make([]attribute.KeyValue, 0, 9), xidKey.Int64(int64(e.XID)), callSizeKey.Int(e.CallSize), replySizeKey.Int(e.ReplySize))
+	attrs := append(make([]attribute.KeyValue, 0, 11), xidKey.Int64(int64(e.XID)), callSizeKey.Int(e.CallSize), replySizeKey.Int(e.ReplySize))
 	if e.Retransmits > 0 {
 		attrs = append(attrs, retransmitsKey.Int(e.Retransmits))
 	}
@@ -193,7 +212,7 @@ func appendAddr(attrs []attribute.KeyValue, addr net.Addr, host, port attribute.
 	switch addr := addr.(type) {
 	case nil:
 		return attrs
-	case interface{ AddrPort() netip.AddrPort }:
+	case ipAddr:
 		ap := addr.AddrPort()
 		return append(attrs, host.String(ap.Addr().Unmap().String()), port.Int(int(ap.Port())))
 	default: // exporters reject a whole batch over one string that is not UTF-8
