@@ -240,7 +240,9 @@ func TestCallsParkedBehindACallbackAreBounded(t *testing.T) {
 		t.Error(err)
 	}
 	for range 10 {
-		_ = <-results
+		if err := <-results; err != nil {
+			checkError(t, err, ErrSystem)
+		}
 	}
 	eventually(t, "no call is parked", func() bool { return s.memory.parked.Load() == 0 })
 }
