@@ -140,7 +140,11 @@ func (r *rescan) all(out []tok) []tok {
 			r.fatalf(m.pos, "macro %s: %s", m.name, m.fault)
 		}
 		r.limitNesting(r.at, r.depth+len(r.frames), "macros")
-		r.frames = append(r.frames, frame{r.replace(m, r.arguments(m)), m})
+		replacement := r.replace(m, r.arguments(m))
+		if len(replacement) > 0 {
+			replacement[0].spaced = t.spaced
+		}
+		r.frames = append(r.frames, frame{replacement, m})
 		m.expanding = true
 	}
 	return out
@@ -163,7 +167,7 @@ func (r *rescan) arguments(m *macro) [][]tok {
 		case t.text == ")":
 			open--
 		case t.text == "," && open == 0 && (!m.variadic || len(args) < len(m.params)):
-			args = append(args, nil)
+			args = append(args, []tok{}) // empty, but not left out
 			continue
 		}
 		args[len(args)-1] = append(args[len(args)-1], t)
@@ -197,13 +201,18 @@ func (r *rescan) replace(m *macro, args [][]tok) (out []tok) {
 			following = m.body[i+1].text
 		}
 		quoted, beforeParam := m.params[following]
-		part := m.body[i : i+1]
+		part, spaced := m.body[i:i+1], m.body[i].spaced
 		r.visit(part[0])
 		switch param, isParam := m.params[part[0].text]; {
 		case part[0].text == "#" && beforeParam:
 			i++
 			part = []tok{r.quote(args[quoted])}
 		case !isParam:
+		case pasted && m.variadic && param == len(args)-1 && m.body[i-2].text == ",":
+			// In GNU C this ## only drops the comma if no arguments follow.
+			if part, pasted = r.visitAll(args[param]), false; part == nil {
+				out = out[:len(out)-1]
+			}
 		case pasted || following == "##":
 			part = r.visitAll(args[param])
 		default:
@@ -214,9 +223,12 @@ func (r *rescan) replace(m *macro, args [][]tok) (out []tok) {
 			part = r.visitAll(expanded[param])
 		}
 		if pasted && len(out) > operand && len(part) > 0 {
-			out[len(out)-1], part = r.paste(m, out[len(out)-1], part[0]), part[1:]
+			out[len(out)-1] = r.paste(m, out[len(out)-1], part[0])
+			out = append(out, part[1:]...)
+		} else if len(part) > 0 {
+			out = append(out, part...)
+			out[len(out)-len(part)].spaced = spaced
 		}
-		out = append(out, part...)
 	}
 	return out
 }
@@ -235,7 +247,7 @@ func (x *expansion) quote(toks []tok) tok {
 		if t.kind == tokIllegal {
 			return t
 		}
-		if i > 0 && toks[i-1].pos+token.Pos(len(toks[i-1].text)) != t.pos {
+		if i > 0 && t.spaced {
 			text.WriteByte(' ')
 		}
 		text.WriteString(t.text)
@@ -251,5 +263,5 @@ func (x *expansion) paste(m *macro, left, right tok) tok {
 	if n < len(joined) {
 		x.fatalf(x.at, "in macro %s, ## makes no single token of %s and %s", m.name, left, right)
 	}
-	return tok{kind: kind, text: text, pos: left.pos}
+	return tok{kind: kind, text: text, pos: left.pos, spaced: left.spaced}
 }

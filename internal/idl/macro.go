@@ -41,7 +41,10 @@ func (m *macro) takeParams() bool {
 	list := slices.Clone(m.body[1:end])
 	m.body, m.params = m.body[end+1:], map[string]int{}
 	if last := len(list) - 1; last >= 0 && list[last].text == "..." {
-		m.variadic, list[last] = true, tok{kind: tokName, text: "__VA_ARGS__"}
+		m.variadic, list = true, list[:last]
+		if last%2 == 0 { // otherwise it follows a name of its own, as GNU C allows
+			list = append(list, tok{kind: tokName, text: "__VA_ARGS__"})
+		}
 	}
 	for i, t := range list {
 		if i%2 == 0 && t.kind == tokName {

@@ -26,9 +26,10 @@ type tok struct {
 	kind tokKind
 	// final marks the name of a macro that was met inside that macro, and so
 	// never expands.
-	final bool
-	text  string
-	pos   token.Pos
+	final  bool
+	spaced bool // space or a comment comes before it
+	text   string
+	pos    token.Pos
 	// macro is the macro that this token came from. All tokens from one use
 	// of it have the position of that use.
 	macro         *macro
@@ -54,6 +55,7 @@ type scanner struct {
 	src         string
 	base        token.Pos // of src[0]
 	off         int
+	end         int  // of the last token
 	lineStart   bool // only space and comments precede off on its line
 	inDirective bool // the end of the line is the end of the input
 	pastHeader  bool // a definition has begun
@@ -64,7 +66,7 @@ func (s *scanner) pos() token.Pos { return s.base + token.Pos(s.off) }
 // next returns the next token.
 func (s *scanner) next() tok {
 	above := s.skipSpace()
-	t := tok{pos: s.pos(), above: above}
+	t := tok{pos: s.pos(), above: above, spaced: s.off > s.end}
 	if !s.pastHeader && isLicence(above) {
 		t.above = ""
 	}
@@ -98,6 +100,7 @@ func (s *scanner) next() tok {
 		s.pastHeader = s.pastHeader || !s.inDirective
 	}
 	s.off += n
+	s.end = s.off
 	t.beside = s.commentsBeside()
 	return t
 }
