@@ -87,6 +87,8 @@ type Any interface{
 	F(context.Context, []any) error //rpc:proc 1
 }
 type Word string
+type rest int32
+type Pause struct{ A, B rest }
 type Words struct{ W Word 'xdr:"max=3"' }
 type Own int32
 func (Own) AppendXDR(b []byte) ([]byte, error) { return b, nil }
@@ -107,6 +109,7 @@ type Foreign struct {
 			"Service.F: procedure 0", `"-1" is not a number`, `unknown directive "rpc:procedure"`,
 		},
 		"-type Named,Any,Word,Words": {"Words.W: its tag needs Word to have no XDR methods", "needs the name XDRSize", "Any.F: it sends an interface"},
+		"-type Pause":                {"a variable named rest"},
 		"-x -type Foreign":           {"V: an interface has no form", "-D Own=TYPE", "K: a discriminant in a .x file has 32 bits", "C cannot hold a type within itself"},
 	} {
 		message := invoke(t, 1, line)

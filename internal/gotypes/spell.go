@@ -12,7 +12,7 @@ import (
 
 // local matches the variables of generated functions, which would hide a type
 // or a package of the same name.
-var local = regexp.MustCompile(`^(b|s|v|n|err|depth|room|batch|mark|link|(i|e|part)\d*)$`)
+var local = regexp.MustCompile(`^(b|s|v|n|err|rest|depth|room|batch|mark|link|(i|e|part)\d*)$`)
 
 // claimImports starts the scope of top-level names with the package's own and
 // those of the imports that generated code has.
