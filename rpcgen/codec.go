@@ -50,9 +50,7 @@ func (g *generator) codec(d *schema.Def) {
 }
 
 // deep reports whether the encoder and size of d take a depth limit.
-func (g *generator) deep(d *schema.Def) bool {
-	return d.Go.Open || g.layout.Deep(d) && g.imported[d.Declared()] == nil
-}
+func (g *generator) deep(d *schema.Def) bool { return d.Go.Open || g.layout.Deep(d) }
 
 // primitives holds the name of each kind in package xdr's functions.
 var primitives = map[schema.Kind]string{

@@ -11,33 +11,53 @@ import (
 
 func (g *generator) appendDoc() { g.doc("", "AppendXDR appends the XDR encoding of v to b.") }
 
+func (g *generator) defaultDepth() string { return g.use("@xdr.NewDepth(@xdr.DefaultMaxDepth)") }
+
 func (g *generator) encodeMethods(d *schema.Def, plan []step) {
 	name, deep := g.ref(d), g.deep(d)
-	method, parameter, argument := "AppendXDR", "", ""
+	method, parameter := "AppendXDR", ""
 	g.appendDoc()
 	if deep {
-		method, parameter, argument = "AppendXDRDepth", ", depth int", ", depth"
-		g.line("func (v *%s) AppendXDR(b []byte) ([]byte, error) {\nreturn v.AppendXDRDepth(b, @xdr.DefaultMaxDepth)\n}", name)
+		method, parameter = "AppendXDRDepth", g.use(", depth @xdr.Depth")
+		g.line("func (v *%s) AppendXDR(b []byte) ([]byte, error) {\nreturn v.AppendXDRDepth(b, %s)\n}", name, g.defaultDepth())
 		g.doc("", "AppendXDRDepth is AppendXDR with a limit on nesting.")
 	}
 	if g.fills {
-		size := "v.XDRSize()"
-		if deep {
-			size = g.use("v.sizeXDR(new(@xdr.Depth(depth)))")
-		}
 		g.line("func (v *%s) %s(b []byte%s) ([]byte, error) {", name, method, parameter)
-		g.line("rest, err := v.fillXDR(b[len(b):cap(b)]%s)", argument)
-		g.line("if err == @io.ErrShortBuffer {\nb = @specialized.Grow(b, %s)", size)
-		g.line("rest, err = v.fillXDR(b[len(b):cap(b)]%s)\n}", argument)
-		g.line("return @specialized.Filled(b, rest, err)\n}\n")
-		method = "fillXDR"
+		g.fillTwice(deep)
+		if method = "fillXDR"; deep {
+			parameter = ", depth int"
+		}
 	}
 	g.line("func (v *%s) %s(b []byte%s) (_ []byte, err error) {", name, method, parameter)
-	if g.layout.Recursive(d) {
+	switch {
+	case !g.layout.Recursive(d):
+	case g.fills:
 		g.line("if depth--; depth < 0 {\nreturn nil, @xdr.ErrDepth\n}")
+	default:
+		g.line("if depth, err = @xdr.Enter(depth, v); err != nil {\nreturn nil, err\n}")
 	}
 	g.encode(plan)
 	g.line("return b, nil\n}")
+}
+
+// fillTwice prints the body of an encoder that fills b, and grows it if it must.
+// Filling allocates nothing, so it only counts levels, and leaves it to measuring
+// to notice a value that contains itself.
+func (g *generator) fillTwice(deep bool) {
+	fill, size := "v.fillXDR(b[len(b):cap(b)])", "v.XDRSize()"
+	if deep {
+		fill, size = "v.fillXDR(b[len(b):cap(b)], depth.Left())", "v.XDRSizeDepth(depth, &fault)"
+	}
+	g.line("rest, err := %s\nif err == @io.ErrShortBuffer {", fill)
+	if deep {
+		g.line("var fault error")
+	}
+	g.line("b = @specialized.Grow(b, %s)\nrest, err = %s", size, fill)
+	if deep {
+		g.line("if err == @io.ErrShortBuffer && fault != nil {\nerr = fault\n}")
+	}
+	g.line("}\nreturn @specialized.Filled(b, rest, err)\n}\n")
 }
 
 func (g *generator) encode(steps []step) {
@@ -134,13 +154,16 @@ func (g *generator) encodeCall(s step) {
 	if g.deep(s.named) {
 		method, argument = "AppendXDRDepth", ", depth"
 	}
-	if g.Specialize && g.imported[s.named.Declared()] != nil {
+	switch {
+	case !g.fills:
+		g.tryEncode(s.at, "%s.%s(b%s)", s.at.operand(), method, argument)
+	case g.imported[s.named.Declared()] == nil:
+		g.tryEncode(s.at, "%s.fillXDR(b%s)", s.at.operand(), argument)
+	case g.deep(s.named):
+		g.tryEncode(s.at, "@specialized.FillDepth(b, %s.AppendXDRDepth, depth)", s.at.operand())
+	default:
 		g.tryEncode(s.at, "@specialized.Fill(b, %s.AppendXDR)", s.at.operand())
-		return
-	} else if g.fills {
-		method = "fillXDR"
 	}
-	g.tryEncode(s.at, "%s.%s(b%s)", s.at.operand(), method, argument)
 }
 
 func (g *generator) encodeList(s step) {

@@ -82,19 +82,30 @@ func TestImportedTypes(t *testing.T) {
 				{C: b%[1]d.BLUE, Ends: u%[1]d.Pair{B: b%[1]d.Point{X: 7, C: b%[1]d.RED, Tag: [3]byte{1, 2, 3}}}},
 			},
 			Items: []b%[1]d.Item{{N: 8}}, First: []b%[1]d.Item{{N: 9}},
+		})
+		nest(&u%[1]d.Shape{C: b%[1]d.RED, Names: make([]b%[1]d.Label, 1)}, func(s *u%[1]d.Shape) {
+			s.Names = []b%[1]d.Label{{Left: &s.Names[0]}}
 		})`+"\n", i)
 	}
 	s.write("main.go", `package main
-		import ("fmt"; "reflect"; "github.com/oncrpc/oncrpc/xdr"; `+imports.String()+`)
+		import ("errors"; "fmt"; "reflect"; "github.com/oncrpc/oncrpc/xdr"; `+imports.String()+`)
 		func roundTrip(out, in any) {
 			b, err := xdr.Marshal(in)
 			fmt.Printf("%x %v %v %v\n", b, err, xdr.Unmarshal(b, out), reflect.DeepEqual(in, out))
+		}
+		// nest checks that MaxDepth reaches into the imported type.
+		func nest[T any](v *T, deepen func(*T)) {
+			const levels = 2 * xdr.DefaultMaxDepth
+			for range levels - 1 { deepen(v) }
+			_, within := xdr.Options{MaxDepth: levels}.Marshal(v)
+			_, beyond := xdr.Options{MaxDepth: levels - 1}.Marshal(v)
+			fmt.Println(within, errors.Is(beyond, xdr.ErrDepth))
 		}
 		func main() {`+main.String()+`}`)
 	const wire = "00000002" + "00000001" + "00000001" + "0000000361626300" + "0000000000000000" +
 		"00000002" + "000000000000000000000000" + "000000070000000101020300" +
 		"000000010000000800000000" + "0000000900000000"
-	if got, want := s.goTool(nil, "run", "."), strings.Repeat(wire+" <nil> <nil> true\n", 4); got != want {
+	if got, want := s.goTool(nil, "run", "."), strings.Repeat(wire+" <nil> <nil> true\n<nil> true\n", 4); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }

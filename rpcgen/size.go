@@ -12,8 +12,9 @@ func (g *generator) sizeMethods(d *schema.Def, plan []step) {
 	name := g.ref(d)
 	g.doc("", "XDRSize returns the length of the XDR encoding of v.")
 	if g.deep(d) {
-		g.line("func (v *%s) XDRSize() int { return v.sizeXDR(new(@xdr.Depth(@xdr.DefaultMaxDepth))) }\n", name)
-		g.line("func (v *%s) sizeXDR(depth *@xdr.Depth) int {", name)
+		g.line("func (v *%s) XDRSize() int {\nreturn v.XDRSizeDepth(%s, new(error))\n}", name, g.defaultDepth())
+		g.doc("", "XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.")
+		g.line("func (v *%s) XDRSizeDepth(depth @xdr.Depth, err *error) int {", name)
 	} else if sum, rest := g.sum(plan); len(rest) == 0 && len(sum) < 40 {
 		g.line("func (v *%s) XDRSize() int { return %s }", name, sum)
 		return
@@ -21,18 +22,16 @@ func (g *generator) sizeMethods(d *schema.Def, plan []step) {
 		g.line("func (v *%s) XDRSize() int {", name)
 	}
 	if g.layout.Recursive(d) {
-		g.line("if !depth.Enter() {\nreturn 0\n}")
+		g.line("if *err != nil {\nreturn 0\n}")
+		g.line("depth, e := @xdr.Enter(depth, v)\nif e != nil {\n*err = e\nreturn 0\n}")
 	}
 	sum, rest := g.sum(plan)
-	if len(rest) == 0 && !g.layout.Recursive(d) {
+	if len(rest) == 0 {
 		g.line("return %s\n}", sum)
 		return
 	}
 	g.line("n := %s", sum)
 	g.sizeStatements(rest)
-	if g.layout.Recursive(d) {
-		g.line("depth.Leave()")
-	}
 	g.line("return n\n}")
 }
 
@@ -54,7 +53,7 @@ func (g *generator) sum(steps []step) (sum string, rest []step) {
 		case s.op == opBytes:
 			terms = append(terms, g.use("@xdr.SizeBytes(len(")+value+"))")
 		case s.op == opCall && g.deep(s.named):
-			terms = append(terms, s.at.operand()+".sizeXDR(depth)")
+			terms = append(terms, s.at.operand()+".XDRSizeDepth(depth, err)")
 		case s.op == opCall:
 			terms = append(terms, s.at.operand()+".XDRSize()")
 		case s.op == opArray, s.op == opList:

@@ -133,6 +133,11 @@ func Fill(b []byte, appendXDR func([]byte) ([]byte, error)) (rest []byte, err er
 	return b[len(out):], nil
 }
 
+// FillDepth is [Fill] for a value that may nest depth levels.
+func FillDepth(b []byte, appendXDR func([]byte, xdr.Depth) ([]byte, error), depth int) (rest []byte, err error) {
+	return Fill(b, func(b []byte) ([]byte, error) { return appendXDR(b, xdr.NewDepth(depth)) })
+}
+
 // fillError says why something of length n was not written.
 func fillError(n int, bound uint32) error {
 	if uint64(n) <= uint64(bound) {

@@ -218,17 +218,6 @@ func withTag(v any, tag reflect.StructTag) any {
 	return s.Interface()
 }
 
-func TestDepthCounter(t *testing.T) {
-	d := xdr.Depth(1)
-	first := d.Enter()
-	d.Leave()
-	second, third := d.Enter(), d.Enter()
-	d.Leave()
-	if after := d.Enter(); !first || !second || third || after {
-		t.Errorf("Enter gave %v, %v, %v, %v; want true, true, and then false for good", first, second, third, after)
-	}
-}
-
 func TestSlabPartsAreDistinct(t *testing.T) {
 	s := xdr.Options{}.State(nil)
 	var parts [][]byte

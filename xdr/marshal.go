@@ -59,7 +59,7 @@ func (o Options) Marshal(v any) ([]byte, error) {
 	default:
 		return o.marshalUnsized(r, v)
 	}
-	b, err := r.append(b, v, o.maxDepth())
+	b, err := r.append(b, v, &Depth{left: o.maxDepth()})
 	if err != nil {
 		return nil, locate(err, v, -1)
 	}
@@ -73,7 +73,7 @@ var scratch = sync.Pool{New: func() any { return new([]byte) }}
 func (o Options) marshalUnsized(r *root, v any) ([]byte, error) {
 	kept := scratch.Get().(*[]byte)
 	defer scratch.Put(kept)
-	b, err := r.append(*kept, v, o.maxDepth())
+	b, err := r.append(*kept, v, &Depth{left: o.maxDepth()})
 	if err != nil {
 		return nil, locate(err, v, -1)
 	}
@@ -90,7 +90,7 @@ func (o Options) Append(b []byte, v any) (out []byte, err error) {
 	if r := rootOf(v); r != nil && r.appends && !r.nests {
 		out, err = v.(Marshaler).AppendXDR(b) // spares most generated types a call
 	} else {
-		out, err = r.append(b, v, o.maxDepth())
+		out, err = r.append(b, v, &Depth{left: o.maxDepth()})
 	}
 	if err != nil {
 		return b, locate(err, v, -1)
@@ -99,12 +99,12 @@ func (o Options) Append(b []byte, v any) (out []byte, err error) {
 }
 
 // append appends v, given r, which is rootOf(v).
-func (r *root) append(b []byte, v any, depth int) ([]byte, error) {
+func (r *root) append(b []byte, v any, depth *Depth) ([]byte, error) {
 	switch {
 	case r == nil:
 		return b, errorf("%w: cannot encode %s", ErrNil, describeNil(v))
 	case r.nests:
-		return v.(depthMarshaler).AppendXDRDepth(b, depth)
+		return v.(depthMarshaler).AppendXDRDepth(b, *depth)
 	case r.appends:
 		return v.(Marshaler).AppendXDR(b)
 	}

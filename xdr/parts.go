@@ -13,7 +13,7 @@ import (
 // The errors for a value that has no encoding.
 var (
 	ErrNilPointer = fmt.Errorf("%w: a pointer that can be nil needs the tag optional", ErrNil)
-	ErrCircle     = fmt.Errorf("%w: the list is a circle", ErrDepth)
+	ErrCircle     = fmt.Errorf("%w: the value contains itself", ErrDepth)
 )
 
 // An Integer takes 32 bits on the wire, but may have another width in memory.
@@ -102,16 +102,15 @@ func AtLink(err error, link string, n int) error {
 	return At(err, strings.TrimSuffix(strings.Repeat(link+".", n), "."))
 }
 
-// AppendPart appends what v points to as reflection does for a field: recursive
-// types within it may nest depth levels, and unless bound is [Unbounded], it is
-// a slice or a map of at most that length.
-func AppendPart(b []byte, v any, bound uint32, depth int) ([]byte, error) {
+// AppendPart appends what v points to as reflection does for a field. Unless
+// bound is [Unbounded], it is a slice or a map of at most that length.
+func AppendPart(b []byte, v any, bound uint32, depth Depth) ([]byte, error) {
 	if bound != Unbounded {
 		if n := uint64(reflect.ValueOf(v).Elem().Len()); n > uint64(bound) {
 			return b, boundError(n, bound)
 		}
 	}
-	return appendValue(b, v, depth)
+	return appendValue(b, v, &depth)
 }
 
 // ConsumePart undoes [AppendPart]. Unlike [ConsumeValue] it counts no level of

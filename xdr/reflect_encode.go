@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-func appendValue(b []byte, v any, depth int) ([]byte, error) { return rootOf(v).append(b, v, depth) }
+func appendValue(b []byte, v any, depth *Depth) ([]byte, error) { return rootOf(v).append(b, v, depth) }
 
 // appendReflected appends a v that has no method to do it.
-func (r *root) appendReflected(b []byte, v any, depth int) ([]byte, error) {
+func (r *root) appendReflected(b []byte, v any, depth *Depth) ([]byte, error) {
 	switch v := v.(type) {
 	case *int32:
 		return AppendInt32(b, *v), nil
@@ -31,8 +31,8 @@ func (r *root) appendReflected(b []byte, v any, depth int) ([]byte, error) {
 	return r.encoder.append(b, value, depth)
 }
 
-// append appends v, within which recursive types may nest depth levels.
-func (c *codec) append(b []byte, v reflect.Value, depth int) ([]byte, error) {
+// append appends v. The Depth is never changed: a pointer to it only spares copies.
+func (c *codec) append(b []byte, v reflect.Value, depth *Depth) ([]byte, error) {
 	switch c.op {
 	case opInt32, opInt:
 		n := v.Int()
@@ -85,16 +85,26 @@ func (c *codec) append(b []byte, v reflect.Value, depth int) ([]byte, error) {
 		}
 		return c.elem.append(AppendBool(b, true), v.Elem(), depth)
 	}
-	if depth == 0 {
-		return b, asError(ErrDepth)
-	}
-	if c.op == opInterface {
-		return appendValue(b, v.Interface(), depth-1)
-	}
-	return c.elem.append(b, v, depth-1)
+	return c.appendLevel(b, v, depth)
 }
 
-func (c *codec) appendFields(b []byte, v reflect.Value, depth int) (_ []byte, err error) {
+// appendLevel appends an interface, or one level of a recursive type.
+func (c *codec) appendLevel(b []byte, v reflect.Value, depth *Depth) (_ []byte, err error) {
+	// Addresses are slow to get, and until the output is long a circle is cheap.
+	const long = 64 << 10
+	inside := Depth{depth.left - 1, depth.level, depth.mark}
+	if len(b) > long || inside.left < 0 {
+		if inside, err = depth.enter(v); err != nil {
+			return b, asError(err)
+		}
+	}
+	if c.op == opInterface {
+		return appendValue(b, v.Interface(), &inside)
+	}
+	return c.elem.append(b, v, &inside)
+}
+
+func (c *codec) appendFields(b []byte, v reflect.Value, depth *Depth) (_ []byte, err error) {
 	if c.mirrors != nil {
 		return c.appendMirrored(b, v), nil
 	}
@@ -127,7 +137,7 @@ func (c *codec) appendFields(b []byte, v reflect.Value, depth int) (_ []byte, er
 	return b, nil
 }
 
-func (c *codec) appendElements(b []byte, v reflect.Value, depth int) (_ []byte, err error) {
+func (c *codec) appendElements(b []byte, v reflect.Value, depth *Depth) (_ []byte, err error) {
 	if c.mirrors != nil {
 		return c.appendMirrored(b, v), nil
 	}
@@ -158,7 +168,7 @@ func (c *codec) appendElements(b []byte, v reflect.Value, depth int) (_ []byte, 
 }
 
 // appendChain walks a linked list by a loop, since its length is not depth.
-func (c *codec) appendChain(b []byte, v reflect.Value, depth int) (_ []byte, err error) {
+func (c *codec) appendChain(b []byte, v reflect.Value, depth *Depth) (_ []byte, err error) {
 	var mark uintptr // a list that comes back here is a circle
 	for i := 0; ; i++ {
 		if b, err = c.appendFields(b, v, depth); err != nil {

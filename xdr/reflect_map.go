@@ -9,10 +9,14 @@ import (
 
 // appendMap appends the entries in the order of their keys. Keys other than
 // numbers and strings go in the order of their encodings.
-func (c *codec) appendMap(b []byte, v reflect.Value, depth int) (_ []byte, err error) {
+func (c *codec) appendMap(b []byte, v reflect.Value, depth *Depth) (_ []byte, err error) {
 	n := v.Len()
 	if b, err = AppendCount(b, n, c.bound); err != nil || n == 0 {
 		return b, err
+	}
+	inside, err := depth.enterMap(v)
+	if err != nil {
+		return b, asError(err)
 	}
 	keys, elems := reflect.MakeSlice(reflect.SliceOf(c.key.typ), n, n), reflect.MakeSlice(reflect.SliceOf(c.elem.typ), n, n)
 	order, starts := make([]ranked, n), make([]int, n+1)
@@ -21,7 +25,7 @@ func (c *codec) appendMap(b []byte, v reflect.Value, depth int) (_ []byte, err e
 		key := keys.Index(i)
 		key.SetIterKey(it)
 		elems.Index(i).SetIterValue(it)
-		if b, err = c.key.append(b, key, depth); err != nil {
+		if b, err = c.key.append(b, key, &inside); err != nil {
 			return b, atKey(err, key)
 		}
 		order[i], starts[i+1] = ranked{rank(key), i}, len(b)-base
@@ -37,7 +41,7 @@ func (c *codec) appendMap(b []byte, v reflect.Value, depth int) (_ []byte, err e
 	})
 	b = b[:base]
 	for _, e := range order {
-		if b, err = c.elem.append(append(b, encodedKey(e)...), elems.Index(e.index), depth); err != nil {
+		if b, err = c.elem.append(append(b, encodedKey(e)...), elems.Index(e.index), &inside); err != nil {
 			return b, atKey(err, keys.Index(e.index))
 		}
 	}

@@ -112,24 +112,3 @@ func (s *State) reserve(b []byte, wire, memory uint64) (_ []byte, err error) {
 
 // Alias reports whether [Options.Alias] is set.
 func (s *State) Alias() bool { return s != nil && s.alias }
-
-// A Depth stops the XDRSize methods of recursive types at the depth limit.
-type Depth int
-
-// Enter counts one level and reports whether it is within the limit. After it
-// has failed once it always fails, so measuring a cyclic value ends quickly.
-func (d *Depth) Enter() bool {
-	if *d <= 0 {
-		*d = -1
-		return false
-	}
-	*d--
-	return true
-}
-
-// Leave undoes a successful [Depth.Enter].
-func (d *Depth) Leave() {
-	if *d >= 0 {
-		*d++
-	}
-}

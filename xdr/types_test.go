@@ -89,14 +89,16 @@ type taggedTree struct {
 	Marks []int32 `xdr:"list"`
 }
 
-func (v *tree) AppendXDR(b []byte) ([]byte, error) { return v.AppendXDRDepth(b, xdr.DefaultMaxDepth) }
+func (v *tree) AppendXDR(b []byte) ([]byte, error) {
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
+}
 
-func (v *tree) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
-	if depth == 0 {
-		return b, xdr.ErrDepth
+func (v *tree) AppendXDRDepth(b []byte, depth xdr.Depth) (_ []byte, err error) {
+	if depth, err = xdr.Enter(depth, v); err != nil {
+		return b, err
 	}
 	if b = xdr.AppendBool(b, v.Left != nil); v.Left != nil {
-		if b, err = v.Left.AppendXDRDepth(b, depth-1); err != nil {
+		if b, err = v.Left.AppendXDRDepth(b, depth); err != nil {
 			return b, xdr.At(err, "Left")
 		}
 	}
@@ -104,7 +106,7 @@ func (v *tree) AppendXDRDepth(b []byte, depth int) (_ []byte, err error) {
 		return b, xdr.At(err, "Kids")
 	}
 	for i := range v.Kids {
-		if b, err = v.Kids[i].AppendXDRDepth(b, depth-1); err != nil {
+		if b, err = v.Kids[i].AppendXDRDepth(b, depth); err != nil {
 			return b, xdr.At(err, "Kids[]", i)
 		}
 	}

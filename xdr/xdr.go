@@ -38,7 +38,7 @@ type (
 
 	// A depthMarshaler can nest without end, so it takes a limit.
 	depthMarshaler interface {
-		AppendXDRDepth(b []byte, depth int) ([]byte, error)
+		AppendXDRDepth(b []byte, depth Depth) ([]byte, error)
 	}
 
 	// A headMarshaler may end in an opaque. It encodes that one as empty and

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/oncrpc/oncrpc/internal/conformance"
@@ -101,6 +102,7 @@ func TestCyclicValueIsRefused(t *testing.T) {
 			second.FieldByName("Right").Set(second.Addr())
 		},
 		"Bush": func(v reflect.Value) {
+			v.FieldByName("Label").SetString(strings.Repeat("x", 10_000))
 			children := v.FieldByName("Children")
 			children.Set(reflect.MakeSlice(children.Type(), 2, 2))
 			children.Index(0).Set(v)
@@ -114,8 +116,14 @@ func TestCyclicValueIsRefused(t *testing.T) {
 		for _, m := range modes(t, name) {
 			v := m.New()
 			tie(reflect.ValueOf(v).Elem())
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
 			_, appendErr := v.AppendXDR(nil)
 			_, marshalErr := xdr.Marshal(v)
+			runtime.ReadMemStats(&after)
+			if n := after.TotalAlloc - before.TotalAlloc; n > 1<<20 {
+				t.Errorf("%s: allocated %d bytes", m, n)
+			}
 			if !errors.Is(appendErr, xdr.ErrDepth) || !errors.Is(marshalErr, xdr.ErrDepth) {
 				t.Errorf("%s: AppendXDR gives %v and Marshal %v, want ErrDepth", m, appendErr, marshalErr)
 			}

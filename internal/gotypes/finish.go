@@ -12,7 +12,7 @@ import (
 )
 
 // methods are those that generated code may give a type.
-var methods = strings.Fields("AppendXDR AppendXDRDepth AppendXDRHead ConsumeXDR XDRSize PutXDR GetXDR fillXDR takeXDR checkXDR sizeXDR")
+var methods = strings.Fields("AppendXDR AppendXDRDepth AppendXDRHead ConsumeXDR XDRSize XDRSizeDepth PutXDR GetXDR fillXDR takeXDR checkXDR")
 
 // finish settles what can be known only once every type is read: where its code
 // goes, and under which name.

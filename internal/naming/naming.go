@@ -64,7 +64,7 @@ func (n *Names) Repeats(decl schema.Decl) bool { return n.repeat[decl.Declared()
 
 // methods are the names that a generated type may need for itself, and those
 // for which go vet demands a signature.
-var methods = strings.Fields(`AppendXDR AppendXDRDepth AppendXDRHead ConsumeXDR XDRSize PutXDR GetXDR
+var methods = strings.Fields(`AppendXDR AppendXDRDepth AppendXDRHead ConsumeXDR XDRSize XDRSizeDepth PutXDR GetXDR
 	AppendBinary MarshalBinary UnmarshalBinary`)
 
 var vetted = strings.Fields(`GobDecode GobEncode MarshalJSON MarshalXML UnmarshalJSON UnmarshalXML

@@ -9016,31 +9016,42 @@ type LinkFirst struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *LinkFirst) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *LinkFirst) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *LinkFirst) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *LinkFirst) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 8
 	if v.Next != nil {
-		n += v.Next.sizeXDR(depth)
+		n += v.Next.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *LinkFirst) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *LinkFirst) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *LinkFirst) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -9135,34 +9146,45 @@ type Tree struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *Tree) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *Tree) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *Tree) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *Tree) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 12
 	if v.Left != nil {
-		n += v.Left.sizeXDR(depth)
+		n += v.Left.XDRSizeDepth(depth, err)
 	}
 	if v.Right != nil {
-		n += v.Right.sizeXDR(depth)
+		n += v.Right.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Tree) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *Tree) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *Tree) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -9278,28 +9300,35 @@ type TreePair struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *TreePair) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *TreePair) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *TreePair) sizeXDR(depth *xdr.Depth) int {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *TreePair) XDRSizeDepth(depth xdr.Depth, err *error) int {
 	n := 4
 	if v.First != nil {
-		n += v.First.sizeXDR(depth)
+		n += v.First.XDRSizeDepth(depth, err)
 	}
-	n += v.Second.sizeXDR(depth)
+	n += v.Second.XDRSizeDepth(depth, err)
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *TreePair) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *TreePair) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *TreePair) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -9371,32 +9400,43 @@ func (v *TreePair) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 type Bushes []Bush
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *Bushes) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *Bushes) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *Bushes) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *Bushes) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 4
 	for i := range *v {
 		e := &(*v)[i]
-		n += e.sizeXDR(depth)
+		n += e.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Bushes) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *Bushes) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *Bushes) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -9479,28 +9519,38 @@ type Bush struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *Bush) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *Bush) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *Bush) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *Bush) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
 		return 0
 	}
-	n := v.Label.XDRSize() + v.Children.sizeXDR(depth)
-	depth.Leave()
-	return n
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
+		return 0
+	}
+	return v.Label.XDRSize() + v.Children.XDRSizeDepth(depth, err)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Bush) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *Bush) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *Bush) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -9567,31 +9617,42 @@ type Ping struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *Ping) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *Ping) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *Ping) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *Ping) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 8
 	if v.Reply != nil {
-		n += v.Reply.sizeXDR(depth)
+		n += v.Reply.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Ping) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *Ping) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *Ping) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -9681,31 +9742,42 @@ type Pong struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *Pong) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *Pong) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *Pong) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *Pong) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 4 + v.S.XDRSize()
 	if v.Reply != nil {
-		n += v.Reply.sizeXDR(depth)
+		n += v.Reply.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Pong) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *Pong) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *Pong) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -9790,31 +9862,42 @@ type Folder struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *Folder) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *Folder) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *Folder) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *Folder) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 4
 	if v.Body != nil {
-		n += v.Body.sizeXDR(depth)
+		n += v.Body.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Folder) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *Folder) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *Folder) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -9891,32 +9974,43 @@ type FolderBody struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *FolderBody) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *FolderBody) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *FolderBody) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *FolderBody) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 4 + v.Name.XDRSize() + 4*len(v.Children)
 	for i := range v.Children {
 		e := &v.Children[i]
-		n += e.sizeXDR(depth)
+		n += e.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *FolderBody) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *FolderBody) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *FolderBody) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -10012,32 +10106,43 @@ func (v *FolderBody) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v
 type OperandList []Expression
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *OperandList) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *OperandList) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *OperandList) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *OperandList) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 4
 	for i := range *v {
 		e := &(*v)[i]
-		n += e.sizeXDR(depth)
+		n += e.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *OperandList) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *OperandList) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *OperandList) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -10122,10 +10227,18 @@ type Expression struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *Expression) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *Expression) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *Expression) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *Expression) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 4
@@ -10135,26 +10248,29 @@ func (v *Expression) sizeXDR(depth *xdr.Depth) int {
 	case 1:
 		n += 4
 		if v.Negated != nil {
-			n += v.Negated.sizeXDR(depth)
+			n += v.Negated.XDRSizeDepth(depth, err)
 		}
 	case 2:
-		n += v.Operands.sizeXDR(depth)
+		n += v.Operands.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Expression) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *Expression) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *Expression) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -11933,33 +12049,44 @@ func (v *Peano) Predecessor() (arm *Peano) {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *Peano) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *Peano) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *Peano) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *Peano) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 4
 	if v.More {
 		if arm, _ := v.Arm.(*Peano); arm != nil {
-			n += arm.sizeXDR(depth)
+			n += arm.XDRSizeDepth(depth, err)
 		}
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Peano) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *Peano) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *Peano) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -12090,10 +12217,18 @@ func (v *ConsList) Halves() (arm *[2]ConsList) {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *ConsList) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *ConsList) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *ConsList) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *ConsList) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 4
@@ -12101,31 +12236,34 @@ func (v *ConsList) sizeXDR(depth *xdr.Depth) int {
 	case 0:
 	case 1:
 		if arm, _ := v.Arm.(*ConsCell); arm != nil {
-			n += arm.sizeXDR(depth)
+			n += arm.XDRSizeDepth(depth, err)
 		}
 	case 2:
 		if arm, _ := v.Arm.(*[2]ConsList); arm != nil {
 			for i2 := range arm {
 				e2 := &arm[i2]
-				n += e2.sizeXDR(depth)
+				n += e2.XDRSizeDepth(depth, err)
 			}
 		}
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *ConsList) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *ConsList) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *ConsList) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -12267,28 +12405,38 @@ type ConsCell struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *ConsCell) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *ConsCell) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *ConsCell) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *ConsCell) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
 		return 0
 	}
-	n := v.Head.XDRSize() + v.Tail.sizeXDR(depth)
-	depth.Leave()
-	return n
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
+		return 0
+	}
+	return v.Head.XDRSize() + v.Tail.XDRSizeDepth(depth, err)
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *ConsCell) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *ConsCell) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *ConsCell) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
@@ -12354,32 +12502,43 @@ type Thicket struct {
 }
 
 // XDRSize returns the length of the XDR encoding of v.
-func (v *Thicket) XDRSize() int { return v.sizeXDR(new(xdr.Depth(xdr.DefaultMaxDepth))) }
+func (v *Thicket) XDRSize() int {
+	return v.XDRSizeDepth(xdr.NewDepth(xdr.DefaultMaxDepth), new(error))
+}
 
-func (v *Thicket) sizeXDR(depth *xdr.Depth) int {
-	if !depth.Enter() {
+// XDRSizeDepth is XDRSize with a limit on nesting, at which it sets *err and stops.
+func (v *Thicket) XDRSizeDepth(depth xdr.Depth, err *error) int {
+	if *err != nil {
+		return 0
+	}
+	depth, e := xdr.Enter(depth, v)
+	if e != nil {
+		*err = e
 		return 0
 	}
 	n := 4
 	for i := range v.Children {
 		e := &v.Children[i]
-		n += e.sizeXDR(depth)
+		n += e.XDRSizeDepth(depth, err)
 	}
-	depth.Leave()
 	return n
 }
 
 // AppendXDR appends the XDR encoding of v to b.
 func (v *Thicket) AppendXDR(b []byte) ([]byte, error) {
-	return v.AppendXDRDepth(b, xdr.DefaultMaxDepth)
+	return v.AppendXDRDepth(b, xdr.NewDepth(xdr.DefaultMaxDepth))
 }
 
 // AppendXDRDepth is AppendXDR with a limit on nesting.
-func (v *Thicket) AppendXDRDepth(b []byte, depth int) ([]byte, error) {
-	rest, err := v.fillXDR(b[len(b):cap(b)], depth)
+func (v *Thicket) AppendXDRDepth(b []byte, depth xdr.Depth) ([]byte, error) {
+	rest, err := v.fillXDR(b[len(b):cap(b)], depth.Left())
 	if err == io.ErrShortBuffer {
-		b = specialized.Grow(b, v.sizeXDR(new(xdr.Depth(depth))))
-		rest, err = v.fillXDR(b[len(b):cap(b)], depth)
+		var fault error
+		b = specialized.Grow(b, v.XDRSizeDepth(depth, &fault))
+		rest, err = v.fillXDR(b[len(b):cap(b)], depth.Left())
+		if err == io.ErrShortBuffer && fault != nil {
+			err = fault
+		}
 	}
 	return specialized.Filled(b, rest, err)
 }
