@@ -27,7 +27,7 @@ func (v *Pair) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.A); err != nil {
 		return b, xdr.At(err, "A")
 	}
@@ -66,7 +66,7 @@ func (v *Ints) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeCount(b, s, &v.Values, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Values")
 	}
@@ -141,7 +141,7 @@ func (v *FileType) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FileType) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FileType) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeEnum(b, s, v); err != nil {
 		return b, err
 	}
@@ -174,7 +174,7 @@ func (v *Device) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Device) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Device) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeUint32(b, s, &v.MajorNumber); err != nil {
 		return b, xdr.At(err, "MajorNumber")
 	}
@@ -210,7 +210,7 @@ func (v *Timestamp) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Timestamp) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Timestamp) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeUint32(b, s, &v.Seconds); err != nil {
 		return b, xdr.At(err, "Seconds")
 	}
@@ -278,7 +278,7 @@ func (v *Fattr3) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Kind.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Kind")
 	}
@@ -332,7 +332,7 @@ func (v *Fattr3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // MaybeAttr is the XDR union maybe_attr. Present selects the field that counts.
 type MaybeAttr struct {
-	Present bool
+	Present bool   `xdr:"generated"`
 	Attr    Fattr3 // for true
 }
 
@@ -357,7 +357,7 @@ func (v *MaybeAttr) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybeAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybeAttr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeBool(b, s, &v.Present); err != nil {
 		return b, xdr.At(err, "Present")
 	}
@@ -382,7 +382,7 @@ func (v *MaybeAttr) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 
 // MaybeHandle is the XDR union maybe_handle. Present selects the field that counts.
 type MaybeHandle struct {
-	Present bool
+	Present bool   `xdr:"generated"`
 	Handle  []byte // for true; at most 64 bytes
 }
 
@@ -407,7 +407,7 @@ func (v *MaybeHandle) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybeHandle) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybeHandle) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeBool(b, s, &v.Present); err != nil {
 		return b, xdr.At(err, "Present")
 	}
@@ -461,7 +461,7 @@ func (v *DirEntry) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DirEntry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DirEntry) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeUint64(b, s, &v.Fileid); err != nil {
 		return b, xdr.At(err, "Fileid")
@@ -495,7 +495,7 @@ type DirReply struct {
 	Status   uint32
 	Attr     MaybeAttr
 	Verifier [8]byte
-	Entries  []DirEntry
+	Entries  []DirEntry `xdr:"generated"`
 	Eof      bool
 }
 
@@ -527,7 +527,7 @@ func (v *DirReply) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DirReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DirReply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeUint32(b, s, &v.Status); err != nil {
 		return b, xdr.At(err, "Status")
@@ -593,7 +593,7 @@ func (v *WriteArgs) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WriteArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WriteArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeOpaque(b, s, &v.File, 64); err != nil {
 		return b, xdr.At(err, "File")
@@ -676,7 +676,7 @@ func (v *Opcode) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Opcode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Opcode) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeEnum(b, s, v); err != nil {
 		return b, err
 	}
@@ -715,7 +715,7 @@ func (v *SequenceArgs) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SequenceArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *SequenceArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeFixedOpaque(b, s, v.Session[:]); err != nil {
 		return b, xdr.At(err, "Session")
 	}
@@ -764,7 +764,7 @@ func (v *ReadArgs) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ReadArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ReadArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeUint32(b, s, &v.StateSequence); err != nil {
 		return b, xdr.At(err, "StateSequence")
 	}
@@ -791,7 +791,7 @@ func (v *ReadArgs) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 
 // Operation is the XDR union operation. Op selects the field that counts.
 type Operation struct {
-	Op       Opcode
+	Op       Opcode       `xdr:"generated"`
 	Access   uint32       // for OP_ACCESS
 	Bitmap   []uint32     // for OP_GETATTR
 	Name     string       // for OP_LOOKUP
@@ -860,18 +860,22 @@ func (v *Operation) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = v.Op.ConsumeXDR(b, s); err != nil {
 		return b, xdr.At(err, "Op")
 	}
 	switch v.Op {
 	case OP_ACCESS:
-		v.Bitmap, v.Name, v.Handle, v.Read, v.Sequence = nil, "", nil, ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Bitmap, v.Name, v.Handle = nil, "", nil
 		if b, err = xdr.ConsumeUint32(b, s, &v.Access); err != nil {
 			return b, xdr.At(err, "Access")
 		}
 	case OP_GETATTR:
-		v.Access, v.Name, v.Handle, v.Read, v.Sequence = 0, "", nil, ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Name, v.Handle = 0, "", nil
 		if b, err = xdr.ConsumeCount(b, s, &v.Bitmap, xdr.Unbounded, 4); err != nil {
 			return b, xdr.At(err, "Bitmap")
 		}
@@ -881,24 +885,32 @@ func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			}
 		}
 	case OP_GETFH:
-		v.Access, v.Bitmap, v.Name, v.Handle, v.Read, v.Sequence = 0, nil, "", nil, ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Name, v.Handle = 0, nil, "", nil
 	case OP_LOOKUP:
-		v.Access, v.Bitmap, v.Handle, v.Read, v.Sequence = 0, nil, nil, ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Handle = 0, nil, nil
 		if b, err = xdr.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Name")
 		}
 	case OP_PUTFH:
-		v.Access, v.Bitmap, v.Name, v.Read, v.Sequence = 0, nil, "", ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Name = 0, nil, ""
 		if b, err = xdr.ConsumeOpaque(b, s, &v.Handle, 128); err != nil {
 			return b, xdr.At(err, "Handle")
 		}
 	case OP_READ:
-		v.Access, v.Bitmap, v.Name, v.Handle, v.Sequence = 0, nil, "", nil, SequenceArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Name, v.Handle = 0, nil, "", nil
 		if b, err = v.Read.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Read")
 		}
 	case OP_SEQUENCE:
-		v.Access, v.Bitmap, v.Name, v.Handle, v.Read = 0, nil, "", nil, ReadArgs{}
+		v.Read = ReadArgs{}
+		v.Access, v.Bitmap, v.Name, v.Handle = 0, nil, "", nil
 		if b, err = v.Sequence.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Sequence")
 		}
@@ -951,7 +963,7 @@ func (v *Compound) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Compound) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Compound) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeString(b, s, &v.Tag, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Tag")
@@ -999,7 +1011,7 @@ func (v *Hypers) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Hypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Hypers) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeCount(b, s, &v.Values, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "Values")
 	}
@@ -1043,7 +1055,7 @@ func (v *Reading) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Reading) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Reading) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeUint32(b, s, &v.Sensor); err != nil {
 		return b, xdr.At(err, "Sensor")
 	}
@@ -1093,7 +1105,7 @@ func (v *Readings) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Readings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Readings) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.Values, xdr.Unbounded, 28); err != nil {
 		return b, xdr.At(err, "Values")
@@ -1147,7 +1159,7 @@ func (v *Account) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Account) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Account) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeString(b, s, &v.Login, 32); err != nil {
 		return b, xdr.At(err, "Login")
@@ -1175,7 +1187,7 @@ func (v *Account) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // Accounts is the XDR struct accounts.
 type Accounts struct {
-	First []Account
+	First []Account `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -1200,7 +1212,7 @@ func (v *Accounts) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Accounts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Accounts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, &v.First, i, 16); err != nil {
@@ -1227,7 +1239,7 @@ func (v *Accounts) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 
 // Variant is the XDR union variant. Kind selects the field that counts.
 type Variant struct {
-	Kind  int32
+	Kind  int32     `xdr:"generated"`
 	Small int32     // for 1
 	Large int64     // for 2
 	Text  string    // for 3
@@ -1275,25 +1287,29 @@ func (v *Variant) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Variant) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Variant) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeInt32(b, s, &v.Kind); err != nil {
 		return b, xdr.At(err, "Kind")
 	}
 	switch v.Kind {
 	case 0:
-		v.Small, v.Large, v.Text, v.When = 0, 0, "", Timestamp{}
+		v.When = Timestamp{}
+		v.Small, v.Large, v.Text = 0, 0, ""
 	case 1:
-		v.Large, v.Text, v.When = 0, "", Timestamp{}
+		v.When = Timestamp{}
+		v.Large, v.Text = 0, ""
 		if b, err = xdr.ConsumeInt32(b, s, &v.Small); err != nil {
 			return b, xdr.At(err, "Small")
 		}
 	case 2:
-		v.Small, v.Text, v.When = 0, "", Timestamp{}
+		v.When = Timestamp{}
+		v.Small, v.Text = 0, ""
 		if b, err = xdr.ConsumeInt64(b, s, &v.Large); err != nil {
 			return b, xdr.At(err, "Large")
 		}
 	case 3:
-		v.Small, v.Large, v.When = 0, 0, Timestamp{}
+		v.When = Timestamp{}
+		v.Small, v.Large = 0, 0
 		if b, err = xdr.ConsumeString(b, s, &v.Text, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Text")
 		}
@@ -1345,7 +1361,7 @@ func (v *Variants) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Variants) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Variants) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
 	if b, err = xdr.ConsumeCount(b, s, &v.Values, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Values")
@@ -1384,7 +1400,7 @@ func (v *Blob) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
@@ -1426,7 +1442,7 @@ func (v *Extent) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Extent) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Extent) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeUint32(b, s, &v.Size); err != nil {
 		return b, xdr.At(err, "Size")
 	}
@@ -1552,7 +1568,7 @@ func (v *Floats) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Floats) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Floats) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeCount(b, s, &v.Values, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Values")
 	}
@@ -1593,7 +1609,7 @@ func (v *Doubles) AppendXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Doubles) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Doubles) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = xdr.ConsumeCount(b, s, &v.Values, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "Values")
 	}

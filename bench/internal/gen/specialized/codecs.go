@@ -44,18 +44,26 @@ func (v *Pair) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Pair).checkXDR, v, b, s)
+		return
+	}
+	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
+	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	return b[8:], nil
+}
+
 const fieldsOfPair = "A:4 B:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Pair) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Pair) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfPair); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.A = int32(binary.BigEndian.Uint32(b[0:4]))
-	v.B = int32(binary.BigEndian.Uint32(b[4:8]))
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -95,7 +103,7 @@ func (v *Ints) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Ints) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, &v.Values, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Values")
 	}
@@ -179,7 +187,7 @@ func (v *FileType) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *FileType) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *FileType) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -235,18 +243,26 @@ func (v *Device) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Device) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Device).checkXDR, v, b, s)
+		return
+	}
+	v.MajorNumber = binary.BigEndian.Uint32(b[0:4])
+	v.MinorNumber = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfDevice = "MajorNumber:4 MinorNumber:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Device) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Device) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfDevice); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.MajorNumber = binary.BigEndian.Uint32(b[0:4])
-	v.MinorNumber = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -291,18 +307,26 @@ func (v *Timestamp) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Timestamp) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 8 {
+		rest, err = specialized.Rarely((*Timestamp).checkXDR, v, b, s)
+		return
+	}
+	v.Seconds = binary.BigEndian.Uint32(b[0:4])
+	v.Nseconds = binary.BigEndian.Uint32(b[4:8])
+	return b[8:], nil
+}
+
 const fieldsOfTimestamp = "Seconds:4 Nseconds:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Timestamp) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Timestamp) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, fieldsOfTimestamp); err != nil {
 			return b, err
 		}
 	}
-	_ = b[7] // spares the parts their bounds checks
-	v.Seconds = binary.BigEndian.Uint32(b[0:4])
-	v.Nseconds = binary.BigEndian.Uint32(b[4:8])
+	v.GetXDR((*[8]byte)(b))
 	b = b[8:]
 	return b, nil
 }
@@ -388,16 +412,12 @@ func (v *Fattr3) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfFattr3 = "Kind:4 Mode:4 Nlink:4 Uid:4 Gid:4 Size:8 Used:8 Rdev.MajorNumber:4 Rdev.MinorNumber:4 Fsid:8 Fileid:8 Atime.Seconds:4 Atime.Nseconds:4 Mtime.Seconds:4 Mtime.Nseconds:4 Ctime.Seconds:4 Ctime.Nseconds:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 84 {
-		if b, err = specialized.Need(b, s, 84, fieldsOfFattr3); err != nil {
-			return b, err
-		}
+func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 84 || s.Strict() {
+		rest, err = specialized.Rarely((*Fattr3).checkXDR, v, b, s)
+		return
 	}
-	_ = b[83] // spares the parts their bounds checks
 	v.Kind = FileType(binary.BigEndian.Uint32(b[0:4]))
 	v.Mode = binary.BigEndian.Uint32(b[4:8])
 	v.Nlink = binary.BigEndian.Uint32(b[8:12])
@@ -415,6 +435,18 @@ func (v *Fattr3) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	v.Mtime.Nseconds = binary.BigEndian.Uint32(b[72:76])
 	v.Ctime.Seconds = binary.BigEndian.Uint32(b[76:80])
 	v.Ctime.Nseconds = binary.BigEndian.Uint32(b[80:84])
+	return b[84:], nil
+}
+
+const fieldsOfFattr3 = "Kind:4 Mode:4 Nlink:4 Uid:4 Gid:4 Size:8 Used:8 Rdev.MajorNumber:4 Rdev.MinorNumber:4 Fsid:8 Fileid:8 Atime.Seconds:4 Atime.Nseconds:4 Mtime.Seconds:4 Mtime.Nseconds:4 Ctime.Seconds:4 Ctime.Nseconds:4"
+
+func (v *Fattr3) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 84 {
+		if b, err = specialized.Need(b, s, 84, fieldsOfFattr3); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[84]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeEnum(b, s, &v.Kind); err != nil {
 			return b, xdr.At(err, "Kind")
@@ -435,7 +467,7 @@ func (v *Fattr3) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // MaybeAttr is the XDR union maybe_attr. Present selects the field that counts.
 type MaybeAttr struct {
-	Present bool
+	Present bool   `xdr:"generated"`
 	Attr    Fattr3 // for true
 }
 
@@ -475,7 +507,13 @@ func (v *MaybeAttr) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybeAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybeAttr) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Present:4"); err != nil {
 			return b, err
@@ -507,6 +545,24 @@ func (v *MaybeAttr) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	return b, nil
 }
 
+func (v *MaybeAttr) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Present = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.Present {
+		if len(b) < 84 {
+			return nil
+		}
+		v.Attr.GetXDR((*[84]byte)(b[0:84]))
+		b = b[84:]
+	} else {
+		v.Attr = Fattr3{}
+	}
+	return b
+}
+
 // AppendBinary implements encoding.BinaryAppender.
 func (v *MaybeAttr) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
 
@@ -518,7 +574,7 @@ func (v *MaybeAttr) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v)
 
 // MaybeHandle is the XDR union maybe_handle. Present selects the field that counts.
 type MaybeHandle struct {
-	Present bool
+	Present bool   `xdr:"generated"`
 	Handle  []byte // for true; at most 64 bytes
 }
 
@@ -556,7 +612,13 @@ func (v *MaybeHandle) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *MaybeHandle) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *MaybeHandle) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Present:4"); err != nil {
 			return b, err
@@ -577,6 +639,20 @@ func (v *MaybeHandle) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Handle = nil
 	}
 	return b, nil
+}
+
+func (v *MaybeHandle) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Present = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	if v.Present {
+		b = specialized.TakeOpaque(b, s, &v.Handle, 64)
+	} else {
+		v.Handle = nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -636,8 +712,13 @@ func (v *DirEntry) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DirEntry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DirEntry) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 8 {
 		if b, err = specialized.Need(b, s, 8, "Fileid:8"); err != nil {
 			return b, err
@@ -664,6 +745,27 @@ func (v *DirEntry) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	return b, nil
 }
 
+func (v *DirEntry) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 8 {
+		return nil
+	}
+	v.Fileid = binary.BigEndian.Uint64(b[0:8])
+	b = b[8:]
+	b = specialized.TakeString(b, s, &v.Name, xdr.Unbounded)
+	if len(b) < 8 {
+		return nil
+	}
+	v.Cookie = binary.BigEndian.Uint64(b[0:8])
+	b = b[8:]
+	if b = v.Attr.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if b = v.Handle.takeXDR(b, s); b == nil {
+		return nil
+	}
+	return b
+}
+
 // AppendBinary implements encoding.BinaryAppender.
 func (v *DirEntry) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
 
@@ -678,7 +780,7 @@ type DirReply struct {
 	Status   uint32
 	Attr     MaybeAttr
 	Verifier [8]byte
-	Entries  []DirEntry
+	Entries  []DirEntry `xdr:"generated"`
 	Eof      bool
 }
 
@@ -761,8 +863,13 @@ func (v *DirReply) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *DirReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *DirReply) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Status:4"); err != nil {
 			return b, err
@@ -788,64 +895,8 @@ func (v *DirReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &v.Entries[i]
-		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "Entries[].Fileid:8", i); err != nil {
-				return b, err
-			}
-		}
-		e.Fileid = binary.BigEndian.Uint64(b[0:8])
-		b = b[8:]
-		if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "Entries[].Name", i)
-		}
-		if len(b) < 12 {
-			if b, err = specialized.Need(b, s, 12, "Entries[].Cookie:8 Entries[].Attr.Present:4", i); err != nil {
-				return b, err
-			}
-		}
-		_ = b[11] // spares the parts their bounds checks
-		e.Cookie = binary.BigEndian.Uint64(b[0:8])
-		e.Attr.Present = binary.BigEndian.Uint32(b[8:12]) != 0
-		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b[8:], s, &e.Attr.Present); err != nil {
-				return b, xdr.At(err, "Entries[].Attr.Present", i)
-			}
-		}
-		b = b[12:]
-		if e.Attr.Present {
-			if len(b) < 84 {
-				if b, err = specialized.Need(b, s, 84, "Entries[].Attr.Attr{ "+fieldsOfFattr3+" }", i); err != nil {
-					return b, err
-				}
-			}
-			e.Attr.Attr.GetXDR((*[84]byte)(b[0:84]))
-			if s.Strict() {
-				if b, err := e.Attr.Attr.ConsumeXDR(b, s); err != nil {
-					return b, xdr.At(err, "Entries[].Attr.Attr", i)
-				}
-			}
-			b = b[84:]
-		} else {
-			e.Attr.Attr = Fattr3{}
-		}
-		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Entries[].Handle.Present:4", i); err != nil {
-				return b, err
-			}
-		}
-		e.Handle.Present = binary.BigEndian.Uint32(b[0:4]) != 0
-		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b, s, &e.Handle.Present); err != nil {
-				return b, xdr.At(err, "Entries[].Handle.Present", i)
-			}
-		}
-		b = b[4:]
-		if e.Handle.Present {
-			if b, err = specialized.ConsumeOpaque(b, s, &e.Handle.Handle, 64); err != nil {
-				return b, xdr.At(err, "Entries[].Handle.Handle", i)
-			}
-		} else {
-			e.Handle.Handle = nil
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Entries[]", i)
 		}
 	}
 	if len(b) < 4 {
@@ -861,6 +912,69 @@ func (v *DirReply) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	b = b[4:]
 	return b, nil
+}
+
+func (v *DirReply) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Status = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	if b = v.Attr.takeXDR(b, s); b == nil {
+		return nil
+	}
+	if len(b) < 8 {
+		return nil
+	}
+	v.Verifier = [8]byte(b[0:8])
+	b = b[8:]
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.Entries, i, 28); err != nil {
+			return nil
+		}
+		if i == len(v.Entries) {
+			break
+		}
+		e := &v.Entries[i]
+		if len(b) < 8 {
+			return nil
+		}
+		e.Fileid = binary.BigEndian.Uint64(b[0:8])
+		b = b[8:]
+		b = specialized.TakeString(b, s, &e.Name, xdr.Unbounded)
+		if len(b) < 12 {
+			return nil
+		}
+		e.Cookie = binary.BigEndian.Uint64(b[0:8])
+		e.Attr.Present = binary.BigEndian.Uint32(b[8:12]) != 0
+		b = b[12:]
+		if e.Attr.Present {
+			if len(b) < 84 {
+				return nil
+			}
+			e.Attr.Attr.GetXDR((*[84]byte)(b[0:84]))
+			b = b[84:]
+		} else {
+			e.Attr.Attr = Fattr3{}
+		}
+		if len(b) < 4 {
+			return nil
+		}
+		e.Handle.Present = binary.BigEndian.Uint32(b[0:4]) != 0
+		b = b[4:]
+		if e.Handle.Present {
+			b = specialized.TakeOpaque(b, s, &e.Handle.Handle, 64)
+		} else {
+			e.Handle.Handle = nil
+		}
+	}
+	if len(b) < 4 {
+		return nil
+	}
+	v.Eof = binary.BigEndian.Uint32(b[0:4]) != 0
+	b = b[4:]
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -914,8 +1028,13 @@ func (v *WriteArgs) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *WriteArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *WriteArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeOpaque(b, s, &v.File, 64); err != nil {
 		return b, xdr.At(err, "File")
 	}
@@ -933,6 +1052,19 @@ func (v *WriteArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(err, "Data")
 	}
 	return b, nil
+}
+
+func (v *WriteArgs) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeOpaque(b, s, &v.File, 64)
+	if len(b) < 16 {
+		return nil
+	}
+	v.Offset = binary.BigEndian.Uint64(b[0:8])
+	v.Count = binary.BigEndian.Uint32(b[8:12])
+	v.Stable = binary.BigEndian.Uint32(b[12:16])
+	b = b[16:]
+	b = specialized.TakeOpaque(b, s, &v.Data, xdr.Unbounded)
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1012,7 +1144,7 @@ func (v *Opcode) AppendXDR(b []byte) ([]byte, error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Opcode) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Opcode) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, ":4"); err != nil {
 			return b, err
@@ -1077,21 +1209,29 @@ func (v *SequenceArgs) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfSequenceArgs = "Session:16 Sequence:4 Slot:4 HighestSlot:4 Cache:4"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *SequenceArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 32 {
-		if b, err = specialized.Need(b, s, 32, fieldsOfSequenceArgs); err != nil {
-			return b, err
-		}
+func (v *SequenceArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 32 || s.Strict() {
+		rest, err = specialized.Rarely((*SequenceArgs).checkXDR, v, b, s)
+		return
 	}
-	_ = b[31] // spares the parts their bounds checks
 	v.Session = [16]byte(b[0:16])
 	v.Sequence = binary.BigEndian.Uint32(b[16:20])
 	v.Slot = binary.BigEndian.Uint32(b[20:24])
 	v.HighestSlot = binary.BigEndian.Uint32(b[24:28])
 	v.Cache = binary.BigEndian.Uint32(b[28:32]) != 0
+	return b[32:], nil
+}
+
+const fieldsOfSequenceArgs = "Session:16 Sequence:4 Slot:4 HighestSlot:4 Cache:4"
+
+func (v *SequenceArgs) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 32 {
+		if b, err = specialized.Need(b, s, 32, fieldsOfSequenceArgs); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[32]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[28:], s, &v.Cache); err != nil {
 			return b, xdr.At(err, "Cache")
@@ -1147,20 +1287,28 @@ func (v *ReadArgs) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *ReadArgs) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 28 {
+		rest, err = specialized.Rarely((*ReadArgs).checkXDR, v, b, s)
+		return
+	}
+	v.StateSequence = binary.BigEndian.Uint32(b[0:4])
+	v.State = [12]byte(b[4:16])
+	v.Offset = binary.BigEndian.Uint64(b[16:24])
+	v.Count = binary.BigEndian.Uint32(b[24:28])
+	return b[28:], nil
+}
+
 const fieldsOfReadArgs = "StateSequence:4 State:12 Offset:8 Count:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *ReadArgs) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *ReadArgs) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 28 {
 		if b, err = specialized.Need(b, s, 28, fieldsOfReadArgs); err != nil {
 			return b, err
 		}
 	}
-	_ = b[27] // spares the parts their bounds checks
-	v.StateSequence = binary.BigEndian.Uint32(b[0:4])
-	v.State = [12]byte(b[4:16])
-	v.Offset = binary.BigEndian.Uint64(b[16:24])
-	v.Count = binary.BigEndian.Uint32(b[24:28])
+	v.GetXDR((*[28]byte)(b))
 	b = b[28:]
 	return b, nil
 }
@@ -1176,7 +1324,7 @@ func (v *ReadArgs) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 
 // Operation is the XDR union operation. Op selects the field that counts.
 type Operation struct {
-	Op       Opcode
+	Op       Opcode       `xdr:"generated"`
 	Access   uint32       // for OP_ACCESS
 	Bitmap   []uint32     // for OP_GETATTR
 	Name     string       // for OP_LOOKUP
@@ -1268,22 +1416,30 @@ func (v *Operation) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Op:4"); err != nil {
 			return b, err
 		}
 	}
-	v.Op = Opcode(binary.BigEndian.Uint32(b[0:4]))
+	v.Op.GetXDR((*[4]byte)(b[0:4]))
 	if s.Strict() {
-		if b, err := xdr.ConsumeEnum(b, s, &v.Op); err != nil {
+		if b, err := v.Op.ConsumeXDR(b, s); err != nil {
 			return b, xdr.At(err, "Op")
 		}
 	}
 	b = b[4:]
 	switch v.Op {
 	case OP_ACCESS:
-		v.Bitmap, v.Name, v.Handle, v.Read, v.Sequence = nil, "", nil, ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Bitmap, v.Name, v.Handle = nil, "", nil
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "Access:4"); err != nil {
 				return b, err
@@ -1292,51 +1448,52 @@ func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Access = binary.BigEndian.Uint32(b[0:4])
 		b = b[4:]
 	case OP_GETATTR:
-		v.Access, v.Name, v.Handle, v.Read, v.Sequence = 0, "", nil, ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Name, v.Handle = 0, "", nil
 		if b, err = specialized.ConsumeArray(b, s, &v.Bitmap, xdr.Unbounded, 4); err != nil {
 			return b, xdr.At(err, "Bitmap")
 		}
 	case OP_GETFH:
-		v.Access, v.Bitmap, v.Name, v.Handle, v.Read, v.Sequence = 0, nil, "", nil, ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Name, v.Handle = 0, nil, "", nil
 	case OP_LOOKUP:
-		v.Access, v.Bitmap, v.Handle, v.Read, v.Sequence = 0, nil, nil, ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Handle = 0, nil, nil
 		if b, err = specialized.ConsumeString(b, s, &v.Name, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Name")
 		}
 	case OP_PUTFH:
-		v.Access, v.Bitmap, v.Name, v.Read, v.Sequence = 0, nil, "", ReadArgs{}, SequenceArgs{}
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Name = 0, nil, ""
 		if b, err = specialized.ConsumeOpaque(b, s, &v.Handle, 128); err != nil {
 			return b, xdr.At(err, "Handle")
 		}
 	case OP_READ:
-		v.Access, v.Bitmap, v.Name, v.Handle, v.Sequence = 0, nil, "", nil, SequenceArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Name, v.Handle = 0, nil, "", nil
 		if len(b) < 28 {
-			if b, err = specialized.Need(b, s, 28, "Read.StateSequence:4 Read.State:12 Read.Offset:8 Read.Count:4"); err != nil {
+			if b, err = specialized.Need(b, s, 28, "Read{ "+fieldsOfReadArgs+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[27] // spares the parts their bounds checks
-		v.Read.StateSequence = binary.BigEndian.Uint32(b[0:4])
-		v.Read.State = [12]byte(b[4:16])
-		v.Read.Offset = binary.BigEndian.Uint64(b[16:24])
-		v.Read.Count = binary.BigEndian.Uint32(b[24:28])
+		v.Read.GetXDR((*[28]byte)(b[0:28]))
 		b = b[28:]
 	case OP_SEQUENCE:
-		v.Access, v.Bitmap, v.Name, v.Handle, v.Read = 0, nil, "", nil, ReadArgs{}
+		v.Read = ReadArgs{}
+		v.Access, v.Bitmap, v.Name, v.Handle = 0, nil, "", nil
 		if len(b) < 32 {
-			if b, err = specialized.Need(b, s, 32, "Sequence.Session:16 Sequence.Sequence:4 Sequence.Slot:4 Sequence.HighestSlot:4 Sequence.Cache:4"); err != nil {
+			if b, err = specialized.Need(b, s, 32, "Sequence{ "+fieldsOfSequenceArgs+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[31] // spares the parts their bounds checks
-		v.Sequence.Session = [16]byte(b[0:16])
-		v.Sequence.Sequence = binary.BigEndian.Uint32(b[16:20])
-		v.Sequence.Slot = binary.BigEndian.Uint32(b[20:24])
-		v.Sequence.HighestSlot = binary.BigEndian.Uint32(b[24:28])
-		v.Sequence.Cache = binary.BigEndian.Uint32(b[28:32]) != 0
+		v.Sequence.GetXDR((*[32]byte)(b[0:32]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b[28:], s, &v.Sequence.Cache); err != nil {
-				return b, xdr.At(err, "Sequence.Cache")
+			if b, err := v.Sequence.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Sequence")
 			}
 		}
 		b = b[32:]
@@ -1344,6 +1501,73 @@ func (v *Operation) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		return b, xdr.At(xdr.NoArm(int64(v.Op)), "Op")
 	}
 	return b, nil
+}
+
+func (v *Operation) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	if len(b) < 4 {
+		return nil
+	}
+	v.Op = Opcode(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Op {
+	case OP_ACCESS:
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Bitmap, v.Name, v.Handle = nil, "", nil
+		if len(b) < 4 {
+			return nil
+		}
+		v.Access = binary.BigEndian.Uint32(b[0:4])
+		b = b[4:]
+	case OP_GETATTR:
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Name, v.Handle = 0, "", nil
+		if b, err = specialized.ConsumeArray(b, s, &v.Bitmap, xdr.Unbounded, 4); err != nil {
+			return nil
+		}
+	case OP_GETFH:
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Name, v.Handle = 0, nil, "", nil
+	case OP_LOOKUP:
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Handle = 0, nil, nil
+		b = specialized.TakeString(b, s, &v.Name, xdr.Unbounded)
+	case OP_PUTFH:
+		v.Read = ReadArgs{}
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Name = 0, nil, ""
+		b = specialized.TakeOpaque(b, s, &v.Handle, 128)
+	case OP_READ:
+		v.Sequence = SequenceArgs{}
+		v.Access, v.Bitmap, v.Name, v.Handle = 0, nil, "", nil
+		if len(b) < 28 {
+			return nil
+		}
+		v.Read.StateSequence = binary.BigEndian.Uint32(b[0:4])
+		v.Read.State = [12]byte(b[4:16])
+		v.Read.Offset = binary.BigEndian.Uint64(b[16:24])
+		v.Read.Count = binary.BigEndian.Uint32(b[24:28])
+		b = b[28:]
+	case OP_SEQUENCE:
+		v.Read = ReadArgs{}
+		v.Access, v.Bitmap, v.Name, v.Handle = 0, nil, "", nil
+		if len(b) < 32 {
+			return nil
+		}
+		v.Sequence.Session = [16]byte(b[0:16])
+		v.Sequence.Sequence = binary.BigEndian.Uint32(b[16:20])
+		v.Sequence.Slot = binary.BigEndian.Uint32(b[20:24])
+		v.Sequence.HighestSlot = binary.BigEndian.Uint32(b[24:28])
+		v.Sequence.Cache = binary.BigEndian.Uint32(b[28:32]) != 0
+		b = b[32:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1449,8 +1673,13 @@ func (v *Compound) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Compound) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Compound) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Tag, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Tag")
 	}
@@ -1466,82 +1695,90 @@ func (v *Compound) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	}
 	for i := range v.Ops {
 		e := &v.Ops[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Ops[]", i)
+		}
+	}
+	return b, nil
+}
+
+func (v *Compound) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	b = specialized.TakeString(b, s, &v.Tag, xdr.Unbounded)
+	if len(b) < 4 {
+		return nil
+	}
+	v.MinorVersion = binary.BigEndian.Uint32(b[0:4])
+	b = b[4:]
+	if b = specialized.TakeCount(b, s, &v.Ops, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Ops {
+		e := &v.Ops[i]
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Ops[].Op:4", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		e.Op = Opcode(binary.BigEndian.Uint32(b[0:4]))
-		if s.Strict() {
-			if b, err := xdr.ConsumeEnum(b, s, &e.Op); err != nil {
-				return b, xdr.At(err, "Ops[].Op", i)
-			}
-		}
 		b = b[4:]
 		switch e.Op {
 		case OP_ACCESS:
-			e.Bitmap, e.Name, e.Handle, e.Read, e.Sequence = nil, "", nil, ReadArgs{}, SequenceArgs{}
+			e.Read = ReadArgs{}
+			e.Sequence = SequenceArgs{}
+			e.Bitmap, e.Name, e.Handle = nil, "", nil
 			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Ops[].Access:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e.Access = binary.BigEndian.Uint32(b[0:4])
 			b = b[4:]
 		case OP_GETATTR:
-			e.Access, e.Name, e.Handle, e.Read, e.Sequence = 0, "", nil, ReadArgs{}, SequenceArgs{}
+			e.Read = ReadArgs{}
+			e.Sequence = SequenceArgs{}
+			e.Access, e.Name, e.Handle = 0, "", nil
 			if b, err = specialized.ConsumeArray(b, s, &e.Bitmap, xdr.Unbounded, 4); err != nil {
-				return b, xdr.At(err, "Ops[].Bitmap", i)
+				return nil
 			}
 		case OP_GETFH:
-			e.Access, e.Bitmap, e.Name, e.Handle, e.Read, e.Sequence = 0, nil, "", nil, ReadArgs{}, SequenceArgs{}
+			e.Read = ReadArgs{}
+			e.Sequence = SequenceArgs{}
+			e.Access, e.Bitmap, e.Name, e.Handle = 0, nil, "", nil
 		case OP_LOOKUP:
-			e.Access, e.Bitmap, e.Handle, e.Read, e.Sequence = 0, nil, nil, ReadArgs{}, SequenceArgs{}
-			if b, err = specialized.ConsumeString(b, s, &e.Name, xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "Ops[].Name", i)
-			}
+			e.Read = ReadArgs{}
+			e.Sequence = SequenceArgs{}
+			e.Access, e.Bitmap, e.Handle = 0, nil, nil
+			b = specialized.TakeString(b, s, &e.Name, xdr.Unbounded)
 		case OP_PUTFH:
-			e.Access, e.Bitmap, e.Name, e.Read, e.Sequence = 0, nil, "", ReadArgs{}, SequenceArgs{}
-			if b, err = specialized.ConsumeOpaque(b, s, &e.Handle, 128); err != nil {
-				return b, xdr.At(err, "Ops[].Handle", i)
-			}
+			e.Read = ReadArgs{}
+			e.Sequence = SequenceArgs{}
+			e.Access, e.Bitmap, e.Name = 0, nil, ""
+			b = specialized.TakeOpaque(b, s, &e.Handle, 128)
 		case OP_READ:
-			e.Access, e.Bitmap, e.Name, e.Handle, e.Sequence = 0, nil, "", nil, SequenceArgs{}
+			e.Sequence = SequenceArgs{}
+			e.Access, e.Bitmap, e.Name, e.Handle = 0, nil, "", nil
 			if len(b) < 28 {
-				if b, err = specialized.Need(b, s, 28, "Ops[].Read.StateSequence:4 Ops[].Read.State:12 Ops[].Read.Offset:8 Ops[].Read.Count:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
-			_ = b[27] // spares the parts their bounds checks
 			e.Read.StateSequence = binary.BigEndian.Uint32(b[0:4])
 			e.Read.State = [12]byte(b[4:16])
 			e.Read.Offset = binary.BigEndian.Uint64(b[16:24])
 			e.Read.Count = binary.BigEndian.Uint32(b[24:28])
 			b = b[28:]
 		case OP_SEQUENCE:
-			e.Access, e.Bitmap, e.Name, e.Handle, e.Read = 0, nil, "", nil, ReadArgs{}
+			e.Read = ReadArgs{}
+			e.Access, e.Bitmap, e.Name, e.Handle = 0, nil, "", nil
 			if len(b) < 32 {
-				if b, err = specialized.Need(b, s, 32, "Ops[].Sequence.Session:16 Ops[].Sequence.Sequence:4 Ops[].Sequence.Slot:4 Ops[].Sequence.HighestSlot:4 Ops[].Sequence.Cache:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
-			_ = b[31] // spares the parts their bounds checks
 			e.Sequence.Session = [16]byte(b[0:16])
 			e.Sequence.Sequence = binary.BigEndian.Uint32(b[16:20])
 			e.Sequence.Slot = binary.BigEndian.Uint32(b[20:24])
 			e.Sequence.HighestSlot = binary.BigEndian.Uint32(b[24:28])
 			e.Sequence.Cache = binary.BigEndian.Uint32(b[28:32]) != 0
-			if s.Strict() {
-				if b, err := xdr.ConsumeBool(b[28:], s, &e.Sequence.Cache); err != nil {
-					return b, xdr.At(err, "Ops[].Sequence.Cache", i)
-				}
-			}
 			b = b[32:]
 		default:
-			return b, xdr.At(xdr.NoArm(int64(e.Op)), "Ops[].Op", i)
+			return nil
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1579,7 +1816,7 @@ func (v *Hypers) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Hypers) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Hypers) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, &v.Values, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "Values")
 	}
@@ -1635,21 +1872,29 @@ func (v *Reading) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-const fieldsOfReading = "Sensor:4 Taken:8 Value:4 Ok:4 Total:8"
-
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Reading) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
-	if len(b) < 28 {
-		if b, err = specialized.Need(b, s, 28, fieldsOfReading); err != nil {
-			return b, err
-		}
+func (v *Reading) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 28 || s.Strict() {
+		rest, err = specialized.Rarely((*Reading).checkXDR, v, b, s)
+		return
 	}
-	_ = b[27] // spares the parts their bounds checks
 	v.Sensor = binary.BigEndian.Uint32(b[0:4])
 	v.Taken = int64(binary.BigEndian.Uint64(b[4:12]))
 	v.Value = int32(binary.BigEndian.Uint32(b[12:16]))
 	v.Ok = binary.BigEndian.Uint32(b[16:20]) != 0
 	v.Total = binary.BigEndian.Uint64(b[20:28])
+	return b[28:], nil
+}
+
+const fieldsOfReading = "Sensor:4 Taken:8 Value:4 Ok:4 Total:8"
+
+func (v *Reading) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+	if len(b) < 28 {
+		if b, err = specialized.Need(b, s, 28, fieldsOfReading); err != nil {
+			return b, err
+		}
+	}
+	v.GetXDR((*[28]byte)(b))
 	if s.Strict() {
 		if b, err := xdr.ConsumeBool(b[16:], s, &v.Ok); err != nil {
 			return b, xdr.At(err, "Ok")
@@ -1711,32 +1956,51 @@ func (v *Readings) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Readings) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Readings) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Values, xdr.Unbounded, 28); err != nil {
 		return b, xdr.At(err, "Values")
 	}
 	for i := range v.Values {
 		e := &v.Values[i]
 		if len(b) < 28 {
-			if b, err = specialized.Need(b, s, 28, "Values[].Sensor:4 Values[].Taken:8 Values[].Value:4 Values[].Ok:4 Values[].Total:8", i); err != nil {
+			if b, err = specialized.Need(b, s, 28, "Values[]{ "+fieldsOfReading+" }", i); err != nil {
 				return b, err
 			}
 		}
-		_ = b[27] // spares the parts their bounds checks
-		e.Sensor = binary.BigEndian.Uint32(b[0:4])
-		e.Taken = int64(binary.BigEndian.Uint64(b[4:12]))
-		e.Value = int32(binary.BigEndian.Uint32(b[12:16]))
-		e.Ok = binary.BigEndian.Uint32(b[16:20]) != 0
-		e.Total = binary.BigEndian.Uint64(b[20:28])
+		e.GetXDR((*[28]byte)(b[0:28]))
 		if s.Strict() {
-			if b, err := xdr.ConsumeBool(b[16:], s, &e.Ok); err != nil {
-				return b, xdr.At(err, "Values[].Ok", i)
+			if b, err := e.ConsumeXDR(b, s); err != nil {
+				return b, xdr.At(err, "Values[]", i)
 			}
 		}
 		b = b[28:]
 	}
 	return b, nil
+}
+
+func (v *Readings) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = specialized.TakeCount(b, s, &v.Values, xdr.Unbounded, 28); b == nil {
+		return nil
+	}
+	for i := range v.Values {
+		e := &v.Values[i]
+		if len(b) < 28 {
+			return nil
+		}
+		e.Sensor = binary.BigEndian.Uint32(b[0:4])
+		e.Taken = int64(binary.BigEndian.Uint64(b[4:12]))
+		e.Value = int32(binary.BigEndian.Uint32(b[12:16]))
+		e.Ok = binary.BigEndian.Uint32(b[16:20]) != 0
+		e.Total = binary.BigEndian.Uint64(b[20:28])
+		b = b[28:]
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1789,8 +2053,13 @@ func (v *Account) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Account) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Account) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = specialized.ConsumeString(b, s, &v.Login, 32); err != nil {
 		return b, xdr.At(err, "Login")
 	}
@@ -1806,6 +2075,14 @@ func (v *Account) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	return b, nil
 }
 
+func (v *Account) takeXDR(b []byte, s *xdr.State) []byte {
+	b = specialized.TakeString(b, s, &v.Login, 32)
+	b = specialized.TakeString(b, s, &v.FullName, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.Home, xdr.Unbounded)
+	b = specialized.TakeString(b, s, &v.Shell, xdr.Unbounded)
+	return b
+}
+
 // AppendBinary implements encoding.BinaryAppender.
 func (v *Account) AppendBinary(b []byte) ([]byte, error) { return xdr.Append(b, v) }
 
@@ -1817,7 +2094,7 @@ func (v *Account) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) }
 
 // Accounts is the XDR struct accounts.
 type Accounts struct {
-	First []Account
+	First []Account `xdr:"generated"`
 }
 
 // XDRSize returns the length of the XDR encoding of v.
@@ -1870,8 +2147,13 @@ func (v *Accounts) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Accounts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Accounts) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	for i := 0; ; i++ {
 		if b, err = xdr.ConsumeLink(b, s, &v.First, i, 16); err != nil {
 			return b, xdr.At(err, "First[]", i)
@@ -1880,20 +2162,29 @@ func (v *Accounts) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 			break
 		}
 		e := &v.First[i]
-		if b, err = specialized.ConsumeString(b, s, &e.Login, 32); err != nil {
-			return b, xdr.At(err, "First[].Login", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, &e.FullName, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "First[].FullName", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, &e.Home, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "First[].Home", i)
-		}
-		if b, err = specialized.ConsumeString(b, s, &e.Shell, xdr.Unbounded); err != nil {
-			return b, xdr.At(err, "First[].Shell", i)
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "First[]", i)
 		}
 	}
 	return b, nil
+}
+
+func (v *Accounts) takeXDR(b []byte, s *xdr.State) []byte {
+	var err error
+	for i := 0; ; i++ {
+		if b, err = xdr.ConsumeLink(b, s, &v.First, i, 16); err != nil {
+			return nil
+		}
+		if i == len(v.First) {
+			break
+		}
+		e := &v.First[i]
+		b = specialized.TakeString(b, s, &e.Login, 32)
+		b = specialized.TakeString(b, s, &e.FullName, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &e.Home, xdr.Unbounded)
+		b = specialized.TakeString(b, s, &e.Shell, xdr.Unbounded)
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -1907,7 +2198,7 @@ func (v *Accounts) UnmarshalBinary(b []byte) error { return xdr.Unmarshal(b, v) 
 
 // Variant is the XDR union variant. Kind selects the field that counts.
 type Variant struct {
-	Kind  int32
+	Kind  int32     `xdr:"generated"`
 	Small int32     // for 1
 	Large int64     // for 2
 	Text  string    // for 3
@@ -1979,7 +2270,13 @@ func (v *Variant) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Variant) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Variant) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, "Kind:4"); err != nil {
 			return b, err
@@ -1989,9 +2286,11 @@ func (v *Variant) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	b = b[4:]
 	switch v.Kind {
 	case 0:
-		v.Small, v.Large, v.Text, v.When = 0, 0, "", Timestamp{}
+		v.When = Timestamp{}
+		v.Small, v.Large, v.Text = 0, 0, ""
 	case 1:
-		v.Large, v.Text, v.When = 0, "", Timestamp{}
+		v.When = Timestamp{}
+		v.Large, v.Text = 0, ""
 		if len(b) < 4 {
 			if b, err = specialized.Need(b, s, 4, "Small:4"); err != nil {
 				return b, err
@@ -2000,7 +2299,8 @@ func (v *Variant) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Small = int32(binary.BigEndian.Uint32(b[0:4]))
 		b = b[4:]
 	case 2:
-		v.Small, v.Text, v.When = 0, "", Timestamp{}
+		v.When = Timestamp{}
+		v.Small, v.Text = 0, ""
 		if len(b) < 8 {
 			if b, err = specialized.Need(b, s, 8, "Large:8"); err != nil {
 				return b, err
@@ -2009,25 +2309,68 @@ func (v *Variant) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 		v.Large = int64(binary.BigEndian.Uint64(b[0:8]))
 		b = b[8:]
 	case 3:
-		v.Small, v.Large, v.When = 0, 0, Timestamp{}
+		v.When = Timestamp{}
+		v.Small, v.Large = 0, 0
 		if b, err = specialized.ConsumeString(b, s, &v.Text, xdr.Unbounded); err != nil {
 			return b, xdr.At(err, "Text")
 		}
 	case 4:
 		v.Small, v.Large, v.Text = 0, 0, ""
 		if len(b) < 8 {
-			if b, err = specialized.Need(b, s, 8, "When.Seconds:4 When.Nseconds:4"); err != nil {
+			if b, err = specialized.Need(b, s, 8, "When{ "+fieldsOfTimestamp+" }"); err != nil {
 				return b, err
 			}
 		}
-		_ = b[7] // spares the parts their bounds checks
-		v.When.Seconds = binary.BigEndian.Uint32(b[0:4])
-		v.When.Nseconds = binary.BigEndian.Uint32(b[4:8])
+		v.When.GetXDR((*[8]byte)(b[0:8]))
 		b = b[8:]
 	default:
 		return b, xdr.At(xdr.NoArm(int64(v.Kind)), "Kind")
 	}
 	return b, nil
+}
+
+func (v *Variant) takeXDR(b []byte, s *xdr.State) []byte {
+	if len(b) < 4 {
+		return nil
+	}
+	v.Kind = int32(binary.BigEndian.Uint32(b[0:4]))
+	b = b[4:]
+	switch v.Kind {
+	case 0:
+		v.When = Timestamp{}
+		v.Small, v.Large, v.Text = 0, 0, ""
+	case 1:
+		v.When = Timestamp{}
+		v.Large, v.Text = 0, ""
+		if len(b) < 4 {
+			return nil
+		}
+		v.Small = int32(binary.BigEndian.Uint32(b[0:4]))
+		b = b[4:]
+	case 2:
+		v.When = Timestamp{}
+		v.Small, v.Text = 0, ""
+		if len(b) < 8 {
+			return nil
+		}
+		v.Large = int64(binary.BigEndian.Uint64(b[0:8]))
+		b = b[8:]
+	case 3:
+		v.When = Timestamp{}
+		v.Small, v.Large = 0, 0
+		b = specialized.TakeString(b, s, &v.Text, xdr.Unbounded)
+	case 4:
+		v.Small, v.Large, v.Text = 0, 0, ""
+		if len(b) < 8 {
+			return nil
+		}
+		v.When.Seconds = binary.BigEndian.Uint32(b[0:4])
+		v.When.Nseconds = binary.BigEndian.Uint32(b[4:8])
+		b = b[8:]
+	default:
+		return nil
+	}
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2113,62 +2456,73 @@ func (v *Variants) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Variants) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Variants) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	s = s.OrDefault(b)
+	if attempt, ok := s.Try(b); ok {
+		if rest = v.takeXDR(b, s); s.Settle(attempt, rest != nil) {
+			return rest, nil
+		}
+	}
 	if b, err = xdr.ConsumeCount(b, s, &v.Values, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Values")
 	}
 	for i := range v.Values {
 		e := &v.Values[i]
+		if b, err = e.ConsumeXDR(b, s); err != nil {
+			return b, xdr.At(err, "Values[]", i)
+		}
+	}
+	return b, nil
+}
+
+func (v *Variants) takeXDR(b []byte, s *xdr.State) []byte {
+	if b = specialized.TakeCount(b, s, &v.Values, xdr.Unbounded, 4); b == nil {
+		return nil
+	}
+	for i := range v.Values {
+		e := &v.Values[i]
 		if len(b) < 4 {
-			if b, err = specialized.Need(b, s, 4, "Values[].Kind:4", i); err != nil {
-				return b, err
-			}
+			return nil
 		}
 		e.Kind = int32(binary.BigEndian.Uint32(b[0:4]))
 		b = b[4:]
 		switch e.Kind {
 		case 0:
-			e.Small, e.Large, e.Text, e.When = 0, 0, "", Timestamp{}
+			e.When = Timestamp{}
+			e.Small, e.Large, e.Text = 0, 0, ""
 		case 1:
-			e.Large, e.Text, e.When = 0, "", Timestamp{}
+			e.When = Timestamp{}
+			e.Large, e.Text = 0, ""
 			if len(b) < 4 {
-				if b, err = specialized.Need(b, s, 4, "Values[].Small:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e.Small = int32(binary.BigEndian.Uint32(b[0:4]))
 			b = b[4:]
 		case 2:
-			e.Small, e.Text, e.When = 0, "", Timestamp{}
+			e.When = Timestamp{}
+			e.Small, e.Text = 0, ""
 			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "Values[].Large:8", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
 			e.Large = int64(binary.BigEndian.Uint64(b[0:8]))
 			b = b[8:]
 		case 3:
-			e.Small, e.Large, e.When = 0, 0, Timestamp{}
-			if b, err = specialized.ConsumeString(b, s, &e.Text, xdr.Unbounded); err != nil {
-				return b, xdr.At(err, "Values[].Text", i)
-			}
+			e.When = Timestamp{}
+			e.Small, e.Large = 0, 0
+			b = specialized.TakeString(b, s, &e.Text, xdr.Unbounded)
 		case 4:
 			e.Small, e.Large, e.Text = 0, 0, ""
 			if len(b) < 8 {
-				if b, err = specialized.Need(b, s, 8, "Values[].When.Seconds:4 Values[].When.Nseconds:4", i); err != nil {
-					return b, err
-				}
+				return nil
 			}
-			_ = b[7] // spares the parts their bounds checks
 			e.When.Seconds = binary.BigEndian.Uint32(b[0:4])
 			e.When.Nseconds = binary.BigEndian.Uint32(b[4:8])
 			b = b[8:]
 		default:
-			return b, xdr.At(xdr.NoArm(int64(e.Kind)), "Values[].Kind", i)
+			return nil
 		}
 	}
-	return b, nil
+	return b
 }
 
 // AppendBinary implements encoding.BinaryAppender.
@@ -2206,7 +2560,7 @@ func (v *Blob) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Blob) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded); err != nil {
 		return b, xdr.At(err, "Data")
 	}
@@ -2261,16 +2615,25 @@ func (v *Extent) AppendXDR(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// ConsumeXDR decodes v from the front of b and returns the rest.
+func (v *Extent) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
+	if len(b) < 4 {
+		rest, err = specialized.Rarely((*Extent).checkXDR, v, b, s)
+		return
+	}
+	v.Size = binary.BigEndian.Uint32(b[0:4])
+	return b[4:], nil
+}
+
 const fieldsOfExtent = "Size:4"
 
-// ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Extent) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Extent) checkXDR(b []byte, s *xdr.State) (_ []byte, err error) {
 	if len(b) < 4 {
 		if b, err = specialized.Need(b, s, 4, fieldsOfExtent); err != nil {
 			return b, err
 		}
 	}
-	v.Size = binary.BigEndian.Uint32(b[0:4])
+	v.GetXDR((*[4]byte)(b))
 	b = b[4:]
 	return b, nil
 }
@@ -2400,7 +2763,7 @@ func (v *Floats) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Floats) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Floats) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, &v.Values, xdr.Unbounded, 4); err != nil {
 		return b, xdr.At(err, "Values")
 	}
@@ -2442,7 +2805,7 @@ func (v *Doubles) fillXDR(b []byte) (_ []byte, err error) {
 }
 
 // ConsumeXDR decodes v from the front of b and returns the rest.
-func (v *Doubles) ConsumeXDR(b []byte, s *xdr.State) (_ []byte, err error) {
+func (v *Doubles) ConsumeXDR(b []byte, s *xdr.State) (rest []byte, err error) {
 	if b, err = specialized.ConsumeArray(b, s, &v.Values, xdr.Unbounded, 8); err != nil {
 		return b, xdr.At(err, "Values")
 	}
