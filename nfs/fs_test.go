@@ -191,7 +191,7 @@ func TestSmallFilesTakeFewCalls(t *testing.T) {
 	wantCalls(t, r, onVersion(t, map[string]int{"CREATE": 1, "WRITE": 1}, map[string]int{"OPEN": 1, "WRITE": 1, "CLOSE": 1}))
 	for way, read := range readers {
 		f := open(t, dir, "old")
-		wantCalls(t, r, onVersion(t, map[string]int{"LOOKUP": 1}, map[string]int{"LOOKUP": 1, "OPEN": 1}))
+		wantCalls(t, r, onVersion(t, map[string]int{"LOOKUP": 1}, map[string]int{"OPEN": 1}))
 		if get(read(dir, f, 4000))(t); r.counted()["READ"] != 1 && way != "one Read" {
 			t.Errorf("%s took more than one READ", way)
 		}

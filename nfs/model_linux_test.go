@@ -292,3 +292,14 @@ func TestRandomOperationsMatchALocalDirectory(t *testing.T) {
 		})
 	}
 }
+
+func TestPipesAreNotOpened(t *testing.T) {
+	if onBoth(t, TestPipesAreNotOpened) {
+		return
+	}
+	fsys, dir := mounted(t)
+	check(t, syscall.Mkfifo(dir+"/pipe", 0o666))
+	wantError(t, errOf(fsys.Open("pipe")), syscall.ENXIO)
+	wantError(t, errOf(fsys.Create("pipe")), syscall.ENXIO)
+	wantError(t, errOf(fsys.Open("pipe/f")), syscall.ENOTDIR)
+}

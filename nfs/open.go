@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -47,21 +48,20 @@ func accessMode(flag int) (read, write bool) {
 func (f *FS) openFile(name string, flag int, perm fs.FileMode) (*File, error) {
 	var u use
 	u.read, u.write = accessMode(flag)
-	var p *place
-	var err error
-	if flag&os.O_CREATE == 0 {
-		p, err = f.find(name, following)
-	} else {
-		var made *opened
-		if p, made, err = f.create(name, perm&^f.umask, flag&os.O_EXCL != 0, u); made != nil {
-			return f.newFile(name, made, flag), nil
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
 	u.write = u.write || flag&os.O_TRUNC != 0
-	file, err := f.admit(p.file, u)
+	var p *place
+	var file *opened
+	var err error
+	if flag&os.O_CREATE != 0 {
+		if p, file, err = f.create(name, perm&^f.umask, flag&os.O_EXCL != 0, u); file != nil {
+			return f.newFile(name, file, flag), nil
+		}
+	} else if file, err = f.openPlain(name, u); file == nil && err == nil {
+		p, err = f.find(name, following)
+	}
+	if file == nil && err == nil {
+		file, err = f.admit(p.file, u)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +73,15 @@ func (f *FS) openFile(name string, flag int, perm fs.FileMode) (*File, error) {
 		file.Size = 0
 	}
 	return f.newFile(name, file, flag), nil
+}
+
+// openPlain is [protocol.openPath] for a path.
+func (f *FS) openPlain(path string, u use) (*opened, error) {
+	names, slash, err := splitPath(path)
+	if names = slices.Concat(f.prefix, names); err != nil || slash || slices.ContainsFunc(names, isDots) {
+		return nil, err
+	}
+	return f.proto.openPath(f.ctx, *f.root.handle.Load(), names, u)
 }
 
 // create finds a file, or makes and opens one. It tries making it first, which is

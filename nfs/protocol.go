@@ -49,6 +49,9 @@ type protocol interface {
 	create(ctx context.Context, dir handle, name string, mode fs.FileMode, exclusive bool, u use) (node, stream, error)
 	// open opens an existing file or directory, if the caller has the right.
 	open(ctx context.Context, file *node, u use) (stream, error)
+	// openPath is a short cut for lookup and open. It returns nil and no error where
+	// it cannot help, as with anything but a regular file beneath plain directories.
+	openPath(ctx context.Context, dir handle, names []string, u use) (*opened, error)
 }
 
 // A use is what a file is opened for.

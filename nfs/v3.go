@@ -139,6 +139,8 @@ func (v *v3) open(ctx context.Context, file *node, u use) (stream, error) {
 	return &file3{v, file.handle}, v.access(ctx, file, u)
 }
 
+func (v *v3) openPath(context.Context, handle, []string, use) (*opened, error) { return nil, nil }
+
 func (v *v3) access(ctx context.Context, file *node, u use) error {
 	args := nfs3.ACCESS3args{Object: fh3(file.handle), Access: u.rights(file)}
 	if args.Access == 0 {

@@ -55,10 +55,10 @@ func (f *file4) openOp(s *session4, how nfs4.Openflag4, claim nfs4.OpenClaim4) o
 	})
 }
 
-// opened keeps the stateid from a compound that starts with PUTFH and OPEN.
+// opened keeps the stateid from a compound whose OPEN has succeeded.
 func (f *file4) opened(c *compound) {
 	// Without its count of changes, a stateid stands for the latest.
-	f.state.Store(&openState{c.session.client, nfs4.Stateid4{Other: c.done()[1].Opopen().Resok4.Stateid.Other}})
+	f.state.Store(&openState{c.session.client, nfs4.Stateid4{Other: c.done()[c.change()].Opopen().Resok4.Stateid.Other}})
 }
 
 func (f *file4) reopen(ctx context.Context, s *session4, how nfs4.OpenClaimType4) error {
@@ -77,104 +77,6 @@ func (f *file4) register() {
 	f.v.mu.Lock()
 	defer f.v.mu.Unlock()
 	f.v.opens[f] = true
-}
-
-func (v *v4) open(ctx context.Context, file *node, u use) (stream, error) {
-	if u.brief || file.isDir() {
-		return &file4{v: v, handle: file.handle}, v.access(ctx, file, u)
-	}
-	f := v.newFile(file.handle, u)
-	if err := f.openWith(ctx, new(compound), file.handle, nfs4.Openflag4{}, nfs4.OpenClaim4{Claim: nfs4.CLAIM_FH}); err != nil {
-		return nil, err
-	}
-	f.register()
-	return f, nil
-}
-
-// openWith makes the file's first OPEN, which more operations may follow.
-func (f *file4) openWith(ctx context.Context, c *compound, at handle, how nfs4.Openflag4, claim nfs4.OpenClaim4, more ...op) error {
-	err := f.v.run(ctx, c, func(s *session4) error {
-		c.set(append([]op{putfh(at), f.openOp(s, how, claim)}, more...)...)
-		return nil
-	})
-	if len(c.done()) >= 2 {
-		f.opened(c)
-	} else if c.session != nil && ctx.Err() != nil {
-		go f.abandon(c.session, at, claim)
-	}
-	return err
-}
-
-// abandon undoes an OPEN whose reply was not awaited. Another by the same owner
-// yields the same stateid.
-func (f *file4) abandon(s *session4, at handle, claim nfs4.OpenClaim4) {
-	ctx, cancel := context.WithTimeout(f.v.life, time.Minute)
-	defer cancel()
-	current := nfs4.Stateid4{Seqid: 1} // stands for the one that the operation before returned
-	_ = f.v.runIn(ctx, s, new(compound).set(
-		putfh(at), f.openOp(s, nfs4.Openflag4{}, claim), nfs4.NewNfsArgop4Opclose(nfs4.CLOSE4args{OpenStateid: current})))
-}
-
-func (v *v4) access(ctx context.Context, file *node, u use) error {
-	want := u.rights(file)
-	if want == 0 {
-		return nil
-	}
-	res, err := v.call(ctx, putfh(file.handle), nfs4.NewNfsArgop4Opaccess(nfs4.ACCESS4args{Access: want}))
-	if err != nil {
-		return err
-	}
-	if ok := &res[1].Opaccess().Resok4; want&ok.Supported&^ok.Access != 0 {
-		return syscall.EACCES
-	}
-	return nil
-}
-
-func (v *v4) create(ctx context.Context, dir handle, name string, mode fs.FileMode, exclusive bool, u use) (node, stream, error) {
-	attrs := withMode4(mode)
-	if exclusive {
-		// Its token makes this hold across a restart, which the session's cache does not.
-		both := nfs4.Creatverfattr{CvaVerf: newVerifier(), CvaAttrs: attrs}
-		switch file, f, err := v.create4(ctx, dir, name, u, nfs4.Createhow4{Mode: nfs4.EXCLUSIVE4_1, ChCreateboth: both}); err {
-		case nil:
-			// The server has kept the token in the times.
-			attrs.Attrmask = attrMask(1<<nfs4.FATTR4_MODE | 1<<nfs4.FATTR4_TIME_ACCESS_SET | 1<<nfs4.FATTR4_TIME_MODIFY_SET).bitmap()
-			attrs.AttrVals = append(attrs.AttrVals, make([]byte, 8)...) // SET_TO_SERVER_TIME4, twice
-			if err := f.setattr4(ctx, attrs); err != nil {
-				f.close(ctx)
-				return node{}, nil, err
-			}
-			return file, f, nil
-		case syscall.ENOTSUP, syscall.EINVAL, Status(nfs4.NFS4ERR_ATTRNOTSUPP):
-		default:
-			return node{}, nil, err
-		}
-	}
-	return v.create4(ctx, dir, name, u, nfs4.Createhow4{Mode: nfs4.GUARDED4, Createattrs: attrs})
-}
-
-func (v *v4) create4(ctx context.Context, dir handle, name string, u use, how nfs4.Createhow4) (file node, _ *file4, err error) {
-	f, c, claim := v.newFile(nil, u), new(compound), nfs4.OpenClaim4{File: name}
-	err = f.openWith(ctx, c, dir, nfs4.Openflag4{Opentype: nfs4.OPEN4_CREATE, How: how}, claim, op{Argop: nfs4.OP_GETFH}, getattr4(nodeAttrs))
-	done := c.done()
-	if len(done) < 3 {
-		if len(done) == 2 {
-			go f.abandon(c.session, dir, claim)
-		}
-		return node{}, nil, err
-	}
-	f.handle = handle(done[2].Opgetfh().Resok4.Object)
-	if f.register(); err == nil {
-		file, err = v.node4(&done[3])
-	} else {
-		file.Attr, err = v.getattr(ctx, f.handle)
-	}
-	if err != nil {
-		f.close(ctx)
-		return node{}, nil, err
-	}
-	file.handle = f.handle
-	return file, f, nil
 }
 
 func stateLost(err error) bool {
@@ -372,7 +274,7 @@ func (f *file4) closeIn(ctx context.Context, s *session4) error {
 	state := f.state.Load()
 	if !state.heldIn(s) {
 		if f.unsure.Load() && ctx.Err() == nil {
-			f.abandon(s, f.handle, nfs4.OpenClaim4{Claim: nfs4.CLAIM_FH})
+			f.abandon(s, []op{putfh(f.handle)}, nfs4.OpenClaim4{Claim: nfs4.CLAIM_FH})
 		}
 		return nil
 	}

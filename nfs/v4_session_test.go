@@ -63,6 +63,8 @@ func TestV4PathTakesOneCall(t *testing.T) {
 	fsys := r.mount(t)
 	get(fsys.Stat(deep))(t)
 	wantCalls(t, r, map[string]int{"LOOKUP": 1})
+	open(t, fsys, deep)
+	wantCalls(t, r, map[string]int{"LOOKUP": 1})
 	get(fsys.Stat(strings.Repeat("d/", 80) + deep))(t)
 	wantCalls(t, r, map[string]int{"LOOKUP": 3})
 }
