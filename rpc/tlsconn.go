@@ -2,10 +2,12 @@ package rpc
 
 import (
 	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -21,6 +23,7 @@ const (
 	maxHandshake  = record.ReadSize // bytes from the peer, the same as any connection may buffer
 	maxTLSBacklog = 4 * maxSealed
 
+	tlsHeaderSize = 5 // a record's content type, version and length
 	// The content types with which a peer's first record may begin.
 	tlsAlert     = 21
 	tlsHandshake = 22
@@ -41,8 +44,15 @@ type tlsSocket struct {
 	received int                  // until then
 
 	native *streamSocket
-	role   sync.Mutex // held by whoever will send the queue, even between writes
-	parts  [1][]byte
+
+	// The turn guards the input.
+	space   record.Assembler // only lends its buffer, which a waiting socket gives back
+	input   []byte           // read, and not yet taken by package tls
+	several bool             // the last read brought more than one record
+	noWait  bool             // Read must not turn to the socket
+
+	role  sync.Mutex // held by whoever will send the queue, even between writes
+	parts [1][]byte
 
 	mu           sync.Mutex
 	buf          *bufpool.Buffer
@@ -61,7 +71,7 @@ func (t *tlsSocket) handshake() error {
 
 func (t *tlsSocket) Read(p []byte) (n int, err error) {
 	if t.native != nil {
-		n, err = t.native.read(p)
+		n, err = t.readBuffered(p)
 	} else {
 		n, err = t.Conn.Read(p)
 	}
@@ -78,6 +88,36 @@ func (t *tlsSocket) Read(p []byte) (n int, err error) {
 		return 0, fmt.Errorf("the peer's handshake is over %d bytes", maxHandshake)
 	}
 	return n, err
+}
+
+// readBuffered reads in large pieces, although the buffer of package tls grows only
+// to the size of the records that it has met.
+func (t *tlsSocket) readBuffered(p []byte) (n int, err error) {
+	switch {
+	case len(t.input) > 0:
+	case t.noWait:
+		return 0, os.ErrDeadlineExceeded // from which package tls recovers
+	case len(p) >= maxTLSRecord:
+		t.space.Trim()
+		n, err = t.native.read(p)
+		t.several = !isOneRecord(p[:n])
+		return n, err
+	default:
+		if n, err = t.native.read(nil); err != nil {
+			return 0, err
+		}
+		t.input = t.space.Space(record.ReadSize)[:n]
+		t.several = !isOneRecord(t.input)
+	}
+	n = copy(p, t.input)
+	if t.input = t.input[n:]; len(t.input) == 0 {
+		t.input = nil
+	}
+	return n, nil
+}
+
+func isOneRecord(b []byte) bool {
+	return len(b) > tlsHeaderSize && len(b) == tlsHeaderSize+int(binary.BigEndian.Uint16(b[3:]))
 }
 
 // Write queues a record. Those that package tls sends of its own accord find the
@@ -171,9 +211,9 @@ func (t *tlsSocket) resign() {
 // byte as written when all of its record is, since only then can the peer read it.
 type tlsWire struct {
 	*streamWire
-	tls     *tlsSocket
-	records []sealedRecord // not yet written; while there are any, it holds the role
-	plain   [][]byte
+	tls       *tlsSocket
+	unwritten []sealedRecord // while there are any, it holds the role
+	plain     [][]byte
 }
 
 type sealedRecord struct {
@@ -204,38 +244,55 @@ func tlsState(nc net.Conn) *tls.ConnectionState {
 // useTLS makes a stream native if it is TLS on a plain socket.
 func (c *conn) useTLS() {
 	if t := tlsSocketOf(c.nc); t != nil {
-		if t.native = newStreamSocket(c, t.Conn, &c.stream.records); t.native != nil {
+		if t.native = newStreamSocket(c, t.Conn, &t.space); t.native != nil {
 			c.wire, c.native = &tlsWire{streamWire: c.stream, tls: t}, true
 		}
 	}
 }
 
+// receive takes in all the records that have arrived, and not only the one that
+// package tls returns, so that their messages are dealt with as a batch.
+func (w *tlsWire) receive() error {
+	if err := w.streamWire.receive(); err != nil || !w.tls.several {
+		return err
+	}
+	w.tls.noWait = true
+	for in := &w.records; !needsBudget(in.Footprint(record.ReadSize)); {
+		n, _ := w.Read(in.Space(record.ReadSize)) // a real error comes again
+		if in.Wrote(n); n == 0 {
+			break
+		}
+	}
+	w.tls.noWait = false
+	return nil
+}
+
 func (w *tlsWire) write(batch []*packet, wait bool) (n int, err error) {
 	switch {
-	case len(w.records) > 0:
+	case len(w.unwritten) > 0:
 	case wait:
 		w.tls.role.Lock()
 	case !w.tls.role.TryLock():
 		return 0, nil
 	}
 	for {
-		if len(w.records) == 0 && (n == 0 || !wait) {
+		if len(w.unwritten) == 0 && (n == 0 || !wait) {
 			err = w.seal(batch, n)
 		}
-		if err != nil || len(w.records) == 0 {
+		if err != nil || len(w.unwritten) == 0 {
 			w.tls.resign()
 			return n, err
 		}
 		var sent int64
 		sent, err = w.tls.push(wait)
 		done := 0
-		for ; done < len(w.records) && w.records[done].end <= sent; done++ {
-			n += w.records[done].size
+		for ; done < len(w.unwritten) && w.unwritten[done].end <= sent; done++ {
+			n += w.unwritten[done].size
 		}
-		if w.records = slices.Delete(w.records, 0, done); done > 0 {
+		if w.unwritten = slices.Delete(w.unwritten, 0, done); done > 0 {
 			w.moved()
 		}
-		if err != nil || len(w.records) > 0 {
+		if err != nil || len(w.unwritten) > 0 {
 			return n, err
 		}
 	}
@@ -260,7 +317,7 @@ func (w *tlsWire) seal(batch []*packet, skip int) error {
 				return err
 			}
 			w.tls.mu.Lock()
-			w.records = append(w.records, sealedRecord{size, w.tls.queued})
+			w.unwritten = append(w.unwritten, sealedRecord{size, w.tls.queued})
 			w.tls.mu.Unlock()
 			part = part[size:]
 		}

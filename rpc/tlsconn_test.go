@@ -45,6 +45,41 @@ func TestTLSCuts(t *testing.T) {
 	}
 }
 
+// Reading ahead must neither wait for an incomplete record nor lose it.
+func TestTLSRecordsThatArriveTogether(t *testing.T) {
+	const calls = 20
+	near := dialRaw(t, "tcp", serve(t, tlsServer(), "tcp"))
+	held := &heldConn{Conn: near.Conn}
+	p := rawPeer{held, t}.startTLS()
+	p.send(rawCall(0, 0))
+	p.expect(rawReply(0))
+	held.holding = true
+	for i := range uint32(calls) {
+		p.send(rawCall(i, 0))
+	}
+	near.write(held.queue[:len(held.queue)-3]) // the last record is incomplete
+	for i := range uint32(calls) {
+		if i == calls-1 {
+			near.write(held.queue[len(held.queue)-3:])
+		}
+		p.expect(rawReply(i))
+	}
+}
+
+type heldConn struct {
+	net.Conn
+	holding bool
+	queue   []byte
+}
+
+func (c *heldConn) Write(p []byte) (int, error) {
+	if !c.holding {
+		return c.Conn.Write(p)
+	}
+	c.queue = append(c.queue, p...)
+	return len(p), nil
+}
+
 // Calls that are given up, in the midst of a read too, leave the others intact.
 func TestTLSSurvivesCancellation(t *testing.T) {
 	c := dial(t, tlsDialer(), "tcp", serve(t, tlsServer(), "tcp"))
@@ -70,7 +105,7 @@ func BenchmarkTLS(b *testing.B) {
 		for _, size := range []struct {
 			name           string
 			bytes, callers int
-		}{{"small", 8, 1}, {"small-64", 8, 64}, {"1MiB", 1 << 20, 1}} {
+		}{{"small", 8, 1}, {"small-64", 8, 64}, {"1KiB-64", 1 << 10, 64}, {"32KiB", 32 << 10, 1}, {"1MiB", 1 << 20, 1}} {
 			b.Run(mode+"/"+size.name, func(b *testing.B) {
 				b.ReportAllocs()
 				parallel(size.callers, func(int) {
