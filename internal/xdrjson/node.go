@@ -39,7 +39,7 @@ type document struct {
 }
 
 type span struct {
-	start, end int32
+	start, end int32 // of the first token
 	next       int32 // the index of the first span that is not within this one
 }
 

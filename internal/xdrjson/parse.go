@@ -17,12 +17,11 @@ import (
 // most two levels of JSON, and other types nest at most 1,000 deep.
 const maxNesting = 3 * xdr.DefaultMaxDepth
 
-// A parser finds the structure of a text, and leaves its strings and numbers to
-// package json. That package's own parsers stop short of maxNesting, or take ten
-// times as long.
+// A parser notes where the tokens of package json lie in a text.
 type parser struct {
+	*json.Decoder
 	document
-	offset int // of what comes next
+	offset int // of the latest token
 }
 
 // parse reads the one value in a text. On failure, the node has the offset.
@@ -37,145 +36,61 @@ func parse(in []byte) (node, error) {
 		at := bytes.IndexFunc(in, func(r rune) bool { return r == utf8.RuneError || r == 0 })
 		return node{offset: at}, errors.New(`JSON must be saved as UTF-8, not UTF-16 or Latin-1; write other bytes as {"hex": "..."}`)
 	}
-	p := parser{document: document{in: in}}
+	p := parser{Decoder: json.NewDecoder(bytes.NewReader(in)), document: document{in: in}}
+	p.UseNumber()
 	p.spans = make([]span, 0, 1+min(bytes.Count(in, []byte(","))+bytes.Count(in, []byte(":")), len(in)/2))
 	err := p.value(0)
-	if err == nil && p.peek() != endOfText {
+	if err == nil {
+		if _, err = p.next(); p.offset == len(in) && len(bytes.TrimSpace(in[p.InputOffset():])) == 0 && err == io.ErrUnexpectedEOF {
+			return *p.node(0), nil
+		}
 		err = errors.New("more follows the value")
 	}
+	return node{offset: p.offset}, fmt.Errorf("bad JSON: %w", err)
+}
+
+func (p *parser) next() (json.Token, error) {
+	p.offset = len(p.in) - len(bytes.TrimLeft(p.in[p.InputOffset():], " \t\r\n,:"))
+	token, err := p.Token()
+	if err == io.EOF {
+		err = io.ErrUnexpectedEOF
+	}
+	return token, err
+}
+
+func (p *parser) value(depth int) error {
+	token, err := p.next()
 	if err != nil {
-		return node{offset: p.offset}, fmt.Errorf("bad JSON: %w", err)
+		return err
 	}
-	return *p.node(0), nil
-}
-
-// endOfText is a byte that the text cannot have.
-const endOfText = 0
-
-// peek passes white space, and returns the byte after it.
-func (p *parser) peek() byte {
-	for ; p.offset < len(p.in); p.offset++ {
-		if c := p.in[p.offset]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
-			return c
+	index := len(p.spans)
+	p.spans = append(p.spans, span{start: int32(p.offset), end: int32(p.InputOffset())})
+	switch token := token.(type) {
+	case string:
+		if replaced := strings.Count(token, "\ufffd"); replaced > 0 {
+			raw := strings.ReplaceAll(strings.ToLower(string(p.in[p.offset:p.InputOffset()])), `\\`, "")
+			if replaced > strings.Count(raw, "\ufffd")+strings.Count(raw, `\ufffd`) {
+				err = errors.New(`a string holds half a surrogate pair; write such bytes as {"hex": "..."}`)
+			}
 		}
+	case json.Delim:
+		err = p.items(token == '{', depth)
 	}
-	return endOfText
-}
-
-func (p *parser) take(c byte) bool {
-	found := p.peek() == c
-	if found {
-		p.offset++
-	}
-	return found
-}
-
-func (p *parser) want(what string) error {
-	if p.peek() == endOfText {
-		return io.ErrUnexpectedEOF
-	}
-	r, _ := utf8.DecodeRune(p.in[p.offset:])
-	return fmt.Errorf("want %s, have %q", what, r)
-}
-
-func (p *parser) value(depth int) (err error) {
-	c, index := p.peek(), len(p.spans)
-	p.spans = append(p.spans, span{start: int32(p.offset)})
-	switch c {
-	case '[':
-		err = p.items(']', depth)
-	case '{':
-		err = p.items('}', depth)
-	case '"':
-		err = p.text()
-	default:
-		err = p.word()
-	}
-	p.spans[index].end, p.spans[index].next = int32(p.offset), int32(len(p.spans))
+	p.spans[index].next = int32(len(p.spans))
 	return err
 }
 
-func (p *parser) items(closer byte, depth int) error {
+func (p *parser) items(keyed bool, depth int) (err error) {
 	if depth > maxNesting {
 		return xdr.ErrDepth
 	}
-	p.offset++
-	for first := true; !p.take(closer); first = false {
-		if !first && !p.take(',') {
-			return p.want(fmt.Sprintf("',' or %q", closer))
-		}
-		if closer == '}' {
-			if err := p.key(); err != nil {
-				return err
-			}
-		}
-		if err := p.value(depth + 1); err != nil {
-			return err
+	for err == nil && p.More() {
+		if err = p.value(depth + 1); err == nil && keyed {
+			err = p.value(depth + 1)
 		}
 	}
-	return nil
-}
-
-func (p *parser) key() error {
-	if p.peek() != '"' {
-		return p.want("a field's name in double quotes")
-	}
-	err := p.value(0)
-	if err == nil && !p.take(':') {
-		return p.want("':'")
+	if err == nil {
+		_, err = p.next()
 	}
 	return err
-}
-
-// word passes a number, a bool or null.
-func (p *parser) word() error {
-	rest := p.in[p.offset:]
-	n := bytes.IndexFunc(rest, func(r rune) bool { return r <= ' ' || r == ',' || r == ']' || r == '}' })
-	if n < 0 {
-		n = len(rest)
-	}
-	switch {
-	case n == 0:
-		return p.want("a value")
-	case !json.Valid(rest[:n]):
-		return fmt.Errorf("%.40q is no number, bool or null, and a string needs double quotes", rest[:n])
-	}
-	p.offset += n
-	return nil
-}
-
-func (p *parser) text() error {
-	rest := p.in[p.offset:]
-	n := 1 + plainPrefix(rest[1:])
-	plain := true
-	for ; n < len(rest) && rest[n] != '"'; n++ {
-		if plain = plain && rest[n] >= ' ' && rest[n] != '\\'; rest[n] == '\\' {
-			n++
-		}
-	}
-	if n >= len(rest) {
-		return fmt.Errorf("a string does not end: %w", io.ErrUnexpectedEOF)
-	}
-	if !plain {
-		if err := checkEscapes(rest[:n+1]); err != nil {
-			return err
-		}
-	}
-	p.offset += n + 1
-	return nil
-}
-
-// checkEscapes also refuses what package json would replace with U+FFFD.
-func checkEscapes(token []byte) error {
-	var s string
-	if err := json.Unmarshal(token, &s); err != nil {
-		return err
-	}
-	if replaced := strings.Count(s, "\ufffd"); replaced > 0 {
-		raw := strings.ReplaceAll(strings.ToLower(string(token)), `\\`, "")
-		if replaced > strings.Count(raw, "\ufffd")+strings.Count(raw, `\ufffd`) {
-			return errors.New(`a string holds half a surrogate pair; write such bytes as {"hex": "..."}`)
-		}
-	}
-	return nil
 }
