@@ -12,7 +12,7 @@ import (
 type Export struct {
 	Path string
 	// Clients are the hosts, networks and netgroups that may use it, as the
-	// server spells them. An empty list means all.
+	// server spells them. An empty list means all, unless they are unknown.
 	Clients []string
 	// ClientsUnknown is set if the server does not say who they are, as with NFSv4.
 	ClientsUnknown bool
