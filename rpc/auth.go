@@ -54,8 +54,9 @@ type Auth interface {
 	Credential(ctx context.Context, ch Channel) (OpaqueAuth, Seal, error)
 
 	// Refresh is told that the server denied the call last sent under seal. If it
-	// returns true, the call is made again with a new XID, at most twice, unless
-	// an earlier transmission may have run it.
+	// returns true, the call is made again with a new XID, at most twice. If an
+	// earlier transmission may have run it, only an [Idempotent] call is, and that
+	// keeps its XID.
 	Refresh(ctx context.Context, seal Seal, why AuthStat) bool
 }
 

@@ -116,16 +116,18 @@ func (c *Client) invoke(ctx context.Context, call *Call) error {
 		ctx = c.observe(ctx, *probes, call, x)
 	}
 	err := c.persist(ctx, call, x)
-	for range maxRefreshes {
+	for refreshes := 0; ; refreshes++ {
 		why, denied := err.(AuthStat) //nolint:errorlint // only the server's own answer
 		if !denied || !c.auth(call).Refresh(ctx, x.lastSeal(), why) {
 			break
 		}
-		if x.resent && !call.Idempotent {
-			x.unanswered = true // the denial says nothing of the earlier transmission
+		x.unanswered = x.resent // the denial says nothing of an earlier transmission
+		if refreshes == maxRefreshes || x.resent && !call.Idempotent {
 			break
 		}
-		x.xid, x.seals = c.xid.Add(1), nil
+		if !x.resent { // or else a reply cache should still know the call
+			x.xid, x.seals = c.xid.Add(1), nil
+		}
 		err = c.persist(ctx, call, x)
 	}
 	if err != nil {
