@@ -5,6 +5,8 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"os"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -143,6 +145,51 @@ func TestResendRunsOnce(t *testing.T) {
 				t.Errorf("%d runs", s.runs.Load())
 			}
 		})
+	}
+}
+
+// The call runs, its reply is lost, and the server then loses the context.
+func TestResendAfterALostContext(t *testing.T) {
+	for _, hasTicket := range []bool{true, false} {
+		s, cache := newServer(t, Acceptor{}), t.TempDir()+"/tickets"
+		testnet.Check(t, os.WriteFile(cache, must(os.ReadFile(realm(t).Cache)), 0o600))
+		auth := must((&Credentials{Cache: cache}).Auth(target, rpc.AuthKrb5i))
+		var lose sync.Once
+		r := newRelay(t, s, nil, func(reply []byte) []byte {
+			if s.runs.Load() > 0 {
+				lose.Do(func() {
+					s.gate.contexts.remove(s.gate.contexts.find(sessionsOf(auth)[0].handle))
+					if reply = nil; !hasTicket {
+						os.Remove(cache)
+					}
+				})
+			}
+			return reply
+		})
+		c := must((&rpc.Dialer{Auth: auth, Retransmit: 200 * time.Millisecond}).Dial(t.Context(), "udp", r.addr))
+		defer c.Close()
+		if hasTicket {
+			checkEcho(t, rpc.Idempotent(c), 100)
+		} else {
+			checkFails(t, rpc.Idempotent(c), ErrNoTicket, rpc.ErrOutcomeUnknown)
+		}
+		if s.runs.Load() != 1 {
+			t.Errorf("%d runs", s.runs.Load())
+		}
+	}
+}
+
+func TestCloseEndsTheWaitForAKDC(t *testing.T) {
+	silent := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer silent.Close()
+	config := writeConfig(t, "[realms]\nRPC.TEST = {\nkdc = tcp/"+silent.Addr().String()+"\n}")
+	c, auth := newServer(t, Acceptor{}).dialAs(t, Credentials{Keytab: realm(t).UserKeytab, Config: config}, target)
+	call := echo.Start(testContext(t), c, nil)
+	defer must(silent.Accept()).Close()
+	c.Close()
+	_, err := call.Wait()
+	if checkError(t, err, rpc.ErrClosed); len(sessionsOf(auth)) > 0 {
+		t.Error("a session outlives its client")
 	}
 }
 

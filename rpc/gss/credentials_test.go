@@ -1,6 +1,7 @@
 package gss
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -88,6 +89,12 @@ func TestCachedServiceTicketNeedsNoKDC(t *testing.T) {
 	checkFails(t, c, `no KDC is known for the realm "RPC.TEST"`)
 	must(kdc.Run("krb5-user", "kvno", "-c", cache, "-S", "nfs", "localhost"))
 	checkEcho(t, c, 1)
+
+	// The cache does not name that ticket's realm, but it is not for just any.
+	c, _ = newServer(t, Acceptor{}).dialAs(t, Credentials{Cache: cache}, "nfs/localhost@OTHER.TEST")
+	checkFails(t, c, "a ticket for krbtgt/OTHER.TEST@RPC.TEST")
+	c, _ = newServer(t, Acceptor{}).dialAs(t, Credentials{Cache: cache, Config: writeConfig(t, "")}, testnet.ServicePrincipal)
+	checkEcho(t, c, 1)
 }
 
 func TestKeytabLogin(t *testing.T) {
@@ -164,8 +171,14 @@ func TestAcrossRealms(t *testing.T) {
 		}
 	}
 	users, servers := kdcs[0], kdcs[2]
+	// The second realm's KDC refers clients to the third for this host.
+	text := string(must(os.ReadFile(kdcs[1].Config))) + "[domain_realm]\n.far.test = " + servers.Realm + "\n"
+	testnet.Check(t, cmp.Or(os.WriteFile(kdcs[1].Config, []byte(text), 0o600), kdcs[1].Restart(), servers.Add("nfs/a.far.test", servers.ServiceKeytab, "")))
 	s := newServer(t, Acceptor{Keytab: servers.ServiceKeytab})
+	c, _ := s.dialAs(t, Credentials{Cache: kdcs[1].Cache, Config: writeConfig(t, realms)}, "nfs@a.far.test")
+	checkCaller(t, c, "daemon@"+kdcs[1].Realm, rpc.AuthKrb5p)
 	for target, config := range map[string]string{
+		"nfs@a.far.test":                 realms + "[domain_realm]\n.test = " + kdcs[1].Realm,
 		"nfs/localhost@" + servers.Realm: realms,
 		"nfs@localhost":                  realms + "[domain_realm]\nlocalhost = " + servers.Realm,
 	} {

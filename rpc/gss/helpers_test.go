@@ -89,7 +89,8 @@ type server struct {
 func newServer(t testing.TB, a Acceptor, configure ...func(*server)) *server {
 	t.Helper()
 	realm(t)
-	s := &server{gate: must(a.gate(nil))}
+	s := new(server)
+	s.gate = must(a.gate(&s.Server))
 	s.gate.now = func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
 	testnet.Check(t, a.Protect(&s.Server))
 	s.Authenticators[rpc.AuthGSS] = func(req *rpc.Request, header []byte, verf rpc.OpaqueAuth, body []byte) (rpc.Grant, error) {

@@ -2,10 +2,12 @@ package gss
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"github.com/oncrpc/oncrpc/rpc"
@@ -48,9 +50,9 @@ type Acceptor struct {
 //
 // Weaker calls than a allows get [rpc.AuthTooWeak], except that procedure 0 is
 // answered without running a handler, so that anyone can ping. Refused tickets
-// are logged at the debug level.
+// are logged at the debug level, and a keytab that stops working as an error.
 func (a Acceptor) Protect(s *rpc.Server) error {
-	g, err := a.gate(s.Logger)
+	g, err := a.gate(s)
 	if err != nil {
 		return err
 	}
@@ -85,12 +87,13 @@ type gate struct {
 	kerberos *krb5.Server
 	minimum  service
 	contexts table
-	logger   *slog.Logger
+	server   *rpc.Server
+	keyless  atomic.Bool // the keytab has failed, and that has been logged
 	now      func() time.Time
 }
 
-func (a Acceptor) gate(logger *slog.Logger) (*gate, error) {
-	g := &gate{minimum: serviceOf(cmp.Or(a.Minimum, rpc.AuthKrb5)), logger: logger, now: time.Now}
+func (a Acceptor) gate(s *rpc.Server) (*gate, error) {
+	g := &gate{minimum: serviceOf(cmp.Or(a.Minimum, rpc.AuthKrb5)), server: s, now: time.Now}
 	if !g.minimum.valid() {
 		return nil, notKerberos(a.Minimum)
 	}
@@ -173,12 +176,17 @@ func (g *gate) create(req *rpc.Request, body []byte) (rpc.Grant, error) {
 		c, err = g.contexts.add(accepted, now)
 	}
 	if err != nil {
-		cmp.Or(g.logger, slog.Default()).Debug("gss: ticket refused", "peer", req.RemoteAddr(), "error", err)
+		level := slog.LevelDebug
+		if errors.Is(err, krb5.ErrNoKey) && !g.keyless.Swap(true) {
+			level = slog.LevelError
+		}
+		cmp.Or(g.server.Logger, slog.Default()).Log(context.Background(), level, "gss: ticket refused", "peer", req.RemoteAddr(), "error", err)
 		if code, ok := errors.AsType[krb5.Code](err); ok {
 			return answer(initResult{Major: statusFailure, Minor: code.Minor()}, rpc.OpaqueAuth{})
 		}
 		return answer(initResult{Major: statusDefectiveToken}, rpc.OpaqueAuth{})
 	}
+	g.keyless.Store(false)
 	e := newEnvelope(c.Context, serviceNone, windowSize)
 	return answer(initResult{Handle: c.handle[:], Window: windowSize, Token: c.Token}, e.sign(e.seq[:]))
 }

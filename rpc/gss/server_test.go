@@ -3,8 +3,11 @@ package gss
 import (
 	"bytes"
 	"context"
+	"log/slog"
 	"net"
+	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -51,6 +54,21 @@ func TestTicketForAnotherName(t *testing.T) {
 	auth := must(new(Credentials).Auth(other, rpc.AuthKrb5))
 	checkEcho(t, newServer(t, Acceptor{Keytab: keytab}).dial(t, "tcp", auth), 1)
 	checkFails(t, newServer(t, Acceptor{Keytab: keytab, Principal: target}).dial(t, "tcp", auth), "KRB_AP_ERR_NOT_US")
+}
+
+func TestLostKeytabIsReported(t *testing.T) {
+	keytab := t.TempDir() + "/keytab"
+	testnet.Check(t, os.WriteFile(keytab, must(os.ReadFile(realm(t).ServiceKeytab)), 0o600))
+	log := must(os.Create(t.TempDir() + "/log"))
+	defer log.Close()
+	s := newServer(t, Acceptor{Keytab: keytab}, func(s *server) { s.Logger = slog.New(slog.NewTextHandler(log, nil)) })
+	testnet.Check(t, os.Remove(keytab))
+	for range 2 {
+		checkFails(t, s.dial(t, "tcp", userAuth(rpc.AuthKrb5)), "KRB_AP_ERR_NOKEY")
+	}
+	if text := string(must(os.ReadFile(log.Name()))); strings.Count(text, keytab) != 1 {
+		t.Errorf("the log has %q", text)
+	}
 }
 
 func TestContextTableIsBounded(t *testing.T) {

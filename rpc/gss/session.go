@@ -29,10 +29,11 @@ type session struct {
 	handle  []byte
 	window  *window
 	renewal time.Time
+	expiry  *time.Timer
+	unwatch func() // the client's Close
 
 	ended atomic.Bool
 	once  sync.Once
-	stop  func() // what would end the session later
 }
 
 // isSpent reports whether the session has to be replaced.
@@ -47,31 +48,48 @@ func (s *session) isSpent() bool {
 	return isClosed(s.window.retired)
 }
 
-// establish sets the session up, in place of old if there is one. It does not
-// stop with the call that needed it, since others may wait too, and the server
-// may have made its half.
+// establish sets the session up, in place of old if there is one. It stops with
+// the client, but not with the call that needed it, since others may wait too, and
+// the server may have made its half.
 func (s *session) establish(old *session) {
 	defer close(s.ready)
 	ctx, cancel := context.WithTimeout(context.Background(), setupTimeout)
 	defer cancel()
-	if old != nil {
-		s.after = old.window.extra()
-	}
-	s.err = s.negotiate(ctx)
-	if errors.Is(s.err, rpc.GSSCtxProblem) && old != nil && !old.ended.Load() {
-		// libtirpc holds one context for each connection.
-		select {
-		case <-old.window.drained:
-			old.end(ctx)
-			s.err = s.negotiate(ctx)
-		case <-ctx.Done():
+	s.unwatch, s.err = s.channel.OnClose(func(closing context.Context) {
+		cancel()
+		s.endWithClient(closing)
+	})
+	if s.err == nil {
+		if s.err = s.succeed(ctx, old); s.err != nil {
+			s.unwatch()
 		}
 	}
 	if s.err != nil {
+		if ctx.Err() == context.Canceled {
+			s.err = rpc.ErrClosed
+		}
 		s.auth.forget(s, old)
 	} else if old != nil {
 		old.window.whenDrained(old.endSoon)
 	}
+}
+
+// succeed negotiates the context that follows old, which may be nil.
+func (s *session) succeed(ctx context.Context, old *session) error {
+	if old != nil {
+		s.after = old.window.extra()
+	}
+	err := s.negotiate(ctx)
+	if errors.Is(err, rpc.GSSCtxProblem) && old != nil && !old.ended.Load() {
+		// libtirpc holds one context for each connection.
+		select {
+		case <-old.window.drained:
+			old.end(ctx)
+			return s.negotiate(ctx)
+		case <-ctx.Done():
+		}
+	}
+	return err
 }
 
 func (s *session) negotiate(ctx context.Context) error {
@@ -92,32 +110,23 @@ func (s *session) negotiate(ctx context.Context) error {
 	}
 	lifetime := max(time.Until(h.ticket.Expires()), minLifetime)
 	s.renewal = time.Now().Add(lifetime - min(lifetime/10, krb5.RenewalMargin)).Round(0)
-	return s.watch(lifetime)
-}
-
-// watch ends the session when its client closes, or after its lifetime, so that
-// neither an unused Auth nor a closed client is kept in memory.
-func (s *session) watch(lifetime time.Duration) (err error) {
-	var watching sync.WaitGroup
-	watching.Add(1)
-	defer watching.Done()
-	stop, err := s.channel.OnClose(func(ctx context.Context) {
-		watching.Wait()
-		s.end(ctx)
-	})
-	if err != nil {
-		return err
-	}
-	timer := time.AfterFunc(lifetime, func() {
-		watching.Wait()
+	s.expiry = time.AfterFunc(lifetime, func() { // so that an unused Auth is not kept in memory
+		<-s.ready
 		s.window.retire()
 		s.window.whenDrained(s.endSoon)
 	})
-	s.stop = func() {
-		stop()
-		timer.Stop()
-	}
 	return nil
+}
+
+// endWithClient ends the session if its setup, which has been canceled, succeeded.
+func (s *session) endWithClient(ctx context.Context) {
+	select {
+	case <-s.ready:
+	case <-ctx.Done():
+	}
+	if isClosed(s.ready) && s.err == nil {
+		s.end(ctx)
+	}
 }
 
 func (s *session) endSoon() { s.end(context.Background()) }
@@ -127,7 +136,8 @@ func (s *session) endSoon() { s.end(context.Background()) }
 func (s *session) end(ctx context.Context) {
 	s.once.Do(func() {
 		s.window.retire()
-		s.stop()
+		s.unwatch()
+		s.expiry.Stop()
 		ctx, cancel := context.WithTimeout(ctx, destroyTimeout)
 		defer cancel()
 		_ = s.channel.Control(ctx, farewell{s: s}, nil, nil)

@@ -22,6 +22,9 @@ import (
 )
 
 // A Server checks the tickets of clients. It is safe for concurrent use.
+//
+// gokrb5's service package cannot answer with an AP-REP, and has one replay cache
+// for the process, with a goroutine that never ends.
 type Server struct {
 	// Skew is by how much the clocks of clients may differ.
 	Skew time.Duration
@@ -114,7 +117,7 @@ func (s *Server) permits(key types.EncryptionKey) error {
 func (s *Server) openTicket(part *messages.EncTicketPart, t *messages.Ticket) error {
 	keys, err := loadKeys(s.conf, s.keytab, s.name)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", err, ErrNoKey)
 	}
 	name, code := Name{t.SName.NameString, t.Realm}, Code(errorcode.KRB_AP_ERR_NOT_US)
 	for _, k := range keys {

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/types"
 	"golang.org/x/crypto/cryptobyte"
 )
@@ -63,7 +65,9 @@ func loadCache(conf *config, name string) (*cache, error) {
 	return c, nil
 }
 
-// A cacheReader reads the fields of MIT's file format.
+// A cacheReader reads the fields of MIT's file format. gokrb5's reader panics on a
+// file that is being added to, allocates whatever a damaged one claims, and hides
+// the offset of the KDC's clock.
 type cacheReader struct{ cryptobyte.String }
 
 func parseCache(data []byte) (*cache, bool) {
@@ -154,10 +158,24 @@ func (r *cacheReader) ticket(t *Ticket, typeTwice bool) bool {
 // find returns the ticket for a server that lasts longest, or nil.
 func (c *cache) find(server Name) (best *Ticket) {
 	for _, t := range c.tickets {
-		// MIT's library leaves the realm out if it found the server by referrals.
-		if (server.covers(t.server) || t.server.covers(server)) && (best == nil || !t.end.Before(best.end)) {
+		if c.isFor(t, server) && (best == nil || !t.end.Before(best.end)) {
 			best = t
 		}
 	}
 	return best
+}
+
+// isFor reports whether t is for a server, whose realm may be open. MIT's library
+// files a ticket without a realm if it left that to the KDCs.
+func (c *cache) isFor(t *Ticket, server Name) bool {
+	switch {
+	case !slices.Equal(t.server.parts, server.parts):
+		return false
+	case server.realm == "":
+		return t.server.realm == "" || t.server.realm == c.owner.realm
+	case t.server.realm == "":
+		var issued messages.Ticket
+		return decode(&issued, t.encoded) == nil && issued.Realm == server.realm
+	}
+	return t.server.realm == server.realm
 }

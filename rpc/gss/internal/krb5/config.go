@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -34,7 +35,8 @@ func readFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// A config is what krb5.conf says.
+// A config is what krb5.conf says. gokrb5's reader ignores include, includedir and
+// default_ccache_name, and refuses "dns_canonicalize_hostname = fallback".
 type config struct {
 	values  map[setting][]string // in the order of their precedence
 	reading []string             // the files whose includes are being read
@@ -94,6 +96,9 @@ func (c *config) includeDir(dir string) error {
 	return err
 }
 
+// openingBrace begins a group. With anything else after it, a brace is plain text.
+var openingBrace = regexp.MustCompile(`^\{\s*([#;]|$)`)
+
 func (c *config) parse(path, text string, include, includeDir func(string) error) error {
 	var (
 		section string
@@ -129,7 +134,7 @@ func (c *config) parse(path, text string, include, includeDir func(string) error
 			groups = groups[:len(groups)-1]
 		case !assigns:
 			err = errors.New(`want "name = value", a [section] outside braces, or a "}" that closes one`)
-		case value == "" || value[0] == '{':
+		case value == "" || openingBrace.MatchString(value):
 			groups, opened = append(groups, name), value == ""
 		case len(groups) <= 1:
 			if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
@@ -215,13 +220,25 @@ func (c *config) enctypes() ([]int32, error) {
 // cache or keytab. It is the given one, or else is in the environment, the
 // configuration or fallback.
 func (c *config) fileName(given, variable, option, fallback string) (kind, rest string) {
-	uid := strconv.Itoa(os.Getuid())
-	expand := strings.NewReplacer("%{uid}", uid, "%{USERID}", uid, "%{euid}", strconv.Itoa(os.Geteuid()),
-		"%{username}", os.Getenv("USER"), "%{TEMP}", os.TempDir(), "%{null}", "")
-	name := cmp.Or(given, os.Getenv(variable), expand.Replace(cmp.Or(c.option(option), fallback)))
+	name := cmp.Or(given, os.Getenv(variable))
+	if name == "" {
+		name = expand(cmp.Or(c.option(option), fallback))
+	}
 	kind, rest, found := strings.Cut(name, ":")
 	if !found || len(kind) == 1 || strings.ContainsAny(kind, `/\`) { // one letter is a drive
 		return "FILE", name
 	}
 	return kind, rest
+}
+
+// expand replaces the parameters in a path from the configuration.
+func expand(path string) string {
+	if strings.Contains(path, "%{username}") {
+		if me, err := user.Current(); err == nil {
+			path = strings.ReplaceAll(path, "%{username}", me.Username)
+		}
+	}
+	uid := strconv.Itoa(os.Getuid())
+	return strings.NewReplacer("%{uid}", uid, "%{USERID}", uid, "%{euid}", strconv.Itoa(os.Geteuid()),
+		"%{TEMP}", os.TempDir(), "%{null}", "").Replace(path)
 }

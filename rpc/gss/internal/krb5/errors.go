@@ -45,5 +45,9 @@ func decode(message interface{ Unmarshal([]byte) error }, data []byte) error {
 	return nil
 }
 
-// ErrReplay refuses a token that has been seen before.
-const ErrReplay = Code(errorcode.KRB_AP_ERR_REPEAT)
+const (
+	// ErrReplay refuses a token that has been seen before.
+	ErrReplay = Code(errorcode.KRB_AP_ERR_REPEAT)
+	// ErrNoKey refuses a token because the server's keytab is unusable.
+	ErrNoKey = Code(errorcode.KRB_AP_ERR_NOKEY)
+)

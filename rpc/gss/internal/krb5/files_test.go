@@ -1,9 +1,11 @@
 package krb5
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,7 +27,11 @@ includedir DIR/conf.d/
 	EXAMPLE.COM = {
 		default_realm = WRONG
 	}
+[appdefaults]
+	pam = { debug = false }
 [realms]
+	OLD.COM = { # gone
+	}
 	EXAMPLE.COM =
 	{
 		kdc = one.example.com
@@ -70,6 +76,18 @@ func TestConfig(t *testing.T) {
 		if got != want {
 			t.Errorf("got  %swant %s", got, want)
 		}
+	}
+}
+
+// Services often run without USER.
+func TestUserNameInAPath(t *testing.T) {
+	me, err := user.Current()
+	if err != nil {
+		t.Skip(err)
+	}
+	t.Setenv("USER", "")
+	if _, path := new(config).fileName("", "", "", "/tmp/%{username}"); path != "/tmp/"+me.Username {
+		t.Errorf("got %s", path)
 	}
 }
 
@@ -122,8 +140,11 @@ func sampleCache() []byte {
 func TestCache(t *testing.T) {
 	data := sampleCache()
 	c, _ := parseCache(data)
-	if ticket := c.find(service); string(ticket.encoded) != "ticket" || !ticket.Expires().Equal(time.Unix(4e9-100, 0)) {
+	if ticket := c.find(Name{parts: service.parts}); string(ticket.encoded) != "ticket" || !ticket.Expires().Equal(time.Unix(4e9-100, 0)) {
 		t.Errorf("got %+v", ticket)
+	}
+	if c.tickets[0].server.realm = "OTHER"; c.find(Name{parts: service.parts}) != nil {
+		t.Error("a namesake in another realm passes for the server")
 	}
 	for n := range data {
 		if c, ok := parseCache(data[:n]); ok && len(c.tickets) > 0 {
@@ -139,7 +160,7 @@ func FuzzCache(f *testing.F) {
 	f.Add(sampleCache())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if c, ok := parseCache(data); ok {
-			if ticket := c.find(service); ticket != nil && !ticket.client.equal(c.owner) {
+			if ticket := cmp.Or(c.find(service), c.find(Name{parts: service.parts})); ticket != nil && !ticket.client.equal(c.owner) {
 				t.Errorf("%v has the ticket of %v", c.owner, ticket.client)
 			}
 		}

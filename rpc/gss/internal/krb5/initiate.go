@@ -75,7 +75,8 @@ func (t *Ticket) request(a types.Authenticator, usage uint32, options ...int) ([
 	return req.Marshal()
 }
 
-// An Offer is a client's attempt to set up a context.
+// An Offer is a client's attempt to set up a context. gokrb5's tokens cannot check
+// an AP-REP, so with them the server would not prove its name.
 type Offer struct {
 	Token []byte // for the server
 

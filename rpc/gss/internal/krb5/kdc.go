@@ -44,7 +44,9 @@ type kdcError struct {
 
 func (e *kdcError) Unwrap() error { return e.Code }
 
-// exchange sends a request to a KDC of the realm and decodes the reply.
+// exchange sends a request to a KDC of the realm and decodes the reply. gokrb5's
+// client takes no context, allocates whatever size a reply claims, and does not
+// check that a ticket is for the service that it asked for.
 func (c *config) exchange(ctx context.Context, realm string, request interface{ Marshal() ([]byte, error) }, reply interface{ Unmarshal([]byte) error }) error {
 	message, err := request.Marshal()
 	if err != nil {
@@ -170,7 +172,9 @@ func (c *config) ticketFor(ctx context.Context, tgt *Ticket, server Name) (*Tick
 		case !t.server.isGrantor():
 			return nil, fmt.Errorf("the KDC gave a ticket for %v in place of %v", t.server, want)
 		}
-		tgt = t
+		if tgt = t; realm == server.realm { // whose own KDC refers to another
+			server.realm = ""
+		}
 	}
 	return nil, fmt.Errorf("the way to %v leads through more than %d realms", server, maxRealms)
 }

@@ -1,9 +1,7 @@
 // Package krb5 is the Kerberos mechanism of GSS-API (RFC 4121), with AES keys.
 //
 // gokrb5 supplies the ASN.1 messages, keytabs, key derivation and encryption.
-// Its client and service layers are not used: they have no mutual
-// authentication, cannot be cancelled, start goroutines that never end, and
-// fail or panic on configurations and ticket caches that MIT's tools accept.
+// Where another part of it is not used, the code that takes its place says why.
 package krb5
 
 import (
