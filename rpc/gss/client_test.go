@@ -193,6 +193,26 @@ func TestCloseEndsTheWaitForAKDC(t *testing.T) {
 	}
 }
 
+func TestCloseDuringCalls(t *testing.T) {
+	s := newServer(t, Acceptor{})
+	for i := range 20 {
+		auth := userAuth(rpc.AuthKrb5i)
+		c := s.dial(t, "tcp", auth)
+		time.AfterFunc(time.Duration(i)*time.Millisecond/2, func() { c.Close() })
+		parallel(8, func(i int) {
+			for ctx := testContext(t); ctx.Err() == nil; {
+				if _, err := echo.Call(ctx, c, nil); err != nil {
+					checkError(t, err, rpc.ErrClosed)
+					return
+				} else if i == 0 {
+					retireAll(auth)
+				}
+			}
+		})
+		eventually(t, "the sessions are gone", func() bool { return len(sessionsOf(auth)) == 0 })
+	}
+}
+
 func TestResendAfterRedial(t *testing.T) {
 	var runs atomic.Int32
 	s := newServer(t, Acceptor{})

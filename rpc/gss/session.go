@@ -118,14 +118,17 @@ func (s *session) negotiate(ctx context.Context) error {
 	return nil
 }
 
-// endWithClient ends the session if its setup, which has been canceled, succeeded.
+// endWithClient ends the session if its setup, which has been canceled, succeeds.
 func (s *session) endWithClient(ctx context.Context) {
-	select {
-	case <-s.ready:
-	case <-ctx.Done():
+	finish := func() {
+		if <-s.ready; s.err == nil {
+			s.end(ctx)
+		}
 	}
-	if isClosed(s.ready) && s.err == nil {
-		s.end(ctx)
+	if isClosed(s.ready) {
+		finish()
+	} else {
+		go finish() // reading a file cannot be canceled
 	}
 }
 

@@ -36,31 +36,6 @@ func newRequest(kind int, server Name, till time.Time, enctypes []int32) message
 	}}
 }
 
-// A kdcError is a KDC's refusal.
-type kdcError struct {
-	Code
-	hints []byte
-}
-
-func (e *kdcError) Unwrap() error { return e.Code }
-
-// exchange sends a request to a KDC of the realm and decodes the reply. gokrb5's
-// client takes no context, allocates whatever size a reply claims, and does not
-// check that a ticket is for the service that it asked for.
-func (c *config) exchange(ctx context.Context, realm string, request interface{ Marshal() ([]byte, error) }, reply interface{ Unmarshal([]byte) error }) error {
-	message, err := request.Marshal()
-	if err != nil {
-		return err
-	}
-	if message, err = c.send(ctx, realm, message); err != nil {
-		return err
-	}
-	if refusal := new(messages.KRBError); decode(refusal, message) == nil {
-		return &kdcError{Code(refusal.ErrorCode), refusal.EData}
-	}
-	return decode(reply, message)
-}
-
 // issued returns the ticket in a KDC's reply, whose name the caller must check.
 func issued(req *messages.KDCReqFields, reply *messages.KDCRepFields, client Name, key types.EncryptionKey, usage uint32) (*Ticket, error) {
 	var part messages.EncKDCRepPart

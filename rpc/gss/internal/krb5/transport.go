@@ -10,6 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
+	"github.com/jcmturner/gokrb5/v8/messages"
 )
 
 const (
@@ -51,23 +54,47 @@ func (c *config) kdcs(ctx context.Context, realm string) ([]endpoint, error) {
 	return nil, fmt.Errorf("no KDC is known for the realm %q; name one in krb5.conf", realm)
 }
 
-// send returns the answer of the first of a realm's KDCs that gives one.
-func (c *config) send(ctx context.Context, realm string, request []byte) ([]byte, error) {
+// A kdcError is a KDC's refusal.
+type kdcError struct {
+	Code
+	hints []byte
+}
+
+func (e *kdcError) Unwrap() error { return e.Code }
+
+// exchange decodes the answer of the first of a realm's KDCs that works. gokrb5's
+// client takes no context, allocates whatever size a reply claims, and does not
+// check that a ticket is for the service that it asked for.
+func (c *config) exchange(ctx context.Context, realm string, request interface{ Marshal() ([]byte, error) }, reply interface{ Unmarshal([]byte) error }) error {
+	message, err := request.Marshal()
+	if err != nil {
+		return err
+	}
 	kdcs, err := c.kdcs(ctx, realm)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var failures []string
 	for _, kdc := range kdcs {
-		reply, err := kdc.ask(ctx, request)
+		var refusal messages.KRBError
+		answer, err := kdc.ask(ctx, message)
+		switch {
+		case err != nil:
+		case decode(&refusal, answer) != nil:
+			err = decode(reply, answer)
+		case refusal.ErrorCode == errorcode.KDC_ERR_SVC_UNAVAILABLE:
+			err = Code(refusal.ErrorCode)
+		default:
+			return &kdcError{Code(refusal.ErrorCode), refusal.EData}
+		}
 		if err == nil {
-			return reply, nil
+			return nil
 		} else if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 		failures = append(failures, err.Error()) // as text, or it would pass for the RPC server's failure
 	}
-	return nil, fmt.Errorf("no KDC of the realm %q answers: %s", realm, strings.Join(failures, "; "))
+	return fmt.Errorf("no KDC of the realm %q answers: %s", realm, strings.Join(failures, "; "))
 }
 
 func (e endpoint) ask(ctx context.Context, request []byte) ([]byte, error) {
