@@ -144,14 +144,14 @@ func TestTLS(t *testing.T) {
 
 func TestServerWithoutTLS(t *testing.T) {
 	dir := scratch(t)
+	d := nfs.Dialer{RPC: rpc.Dialer{Auth: get(rpc.SysCred{Machine: secretName}.Auth())(t)}} // marks every call
 	for options, hint := range map[string]bool{"version=3": true, "version=3&mountxprtsec=none": false, "version=4": false, "": false} {
 		nfsd, mountd := wire.NewTap(t, nfsAddr), wire.NewTap(t, mountAddr)
-		_, err := nfs.Dial(t.Context(), fmt.Sprintf("nfs://localhost:%s%s?xprtsec=tls&mountport=%s&%s", portOf(nfsd.Addr), dir, portOf(mountd.Addr), options))
+		_, err := d.Dial(t.Context(), fmt.Sprintf("nfs://localhost:%s%s?xprtsec=tls&mountport=%s&%s", portOf(nfsd.Addr), dir, portOf(mountd.Addr), options))
 		if !errors.Is(err, rpc.ErrNoTLS) || hint && !strings.Contains(err.Error(), "or mountxprtsec=none") {
 			t.Errorf("%s: %v", options, err)
 		}
-		machine := rpc.ProcessCred().Machine
-		if nfsd.Saw(machine) || nfsd.Saw("testnet") || mountd.Saw(export) != strings.Contains(options, "none") {
+		if nfsd.Saw(secretName) || mountd.Saw(secretName) != strings.Contains(options, "none") {
 			t.Errorf("%s: a call went out in the clear", options)
 		}
 	}

@@ -241,7 +241,7 @@ func (c *conn) reply(j *job, result any, err error) *packet {
 			level = slog.LevelDebug
 		}
 		c.logCall(level, "rpc: call failed", j, err)
-		why = systemErr
+		why = ErrSystem
 	}
 	r := why.reply()
 	p, _ := c.encodeReply(j, &r, nil) // fails only if MaxRecord has no room for a header

@@ -63,8 +63,6 @@ const (
 	ErrSystem      Status = 5
 )
 
-const systemErr = ErrSystem
-
 func (s Status) Error() string {
 	switch s {
 	case ErrProgUnavail:

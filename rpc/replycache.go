@@ -152,7 +152,7 @@ func (c *conn) reencode(j *job, stored []byte) *packet {
 		c.server.cache.warned.Do(func() {
 			c.server.log().Warn("rpc: a repeated call got SYSTEM_ERR, as its reply had left the cache; raise ReplyCache, or list safe procedures in Idempotent")
 		})
-		stored = new(systemErr.reply()).Append(nil)
+		stored = new(ErrSystem.reply()).Append(nil)
 	}
 	var r header.Reply
 	if r.Parse(stored) != nil {

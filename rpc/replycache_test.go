@@ -80,7 +80,7 @@ func TestFullReplyCacheRunsNoCallTwice(t *testing.T) {
 	}
 	for xid := range uint32(300) {
 		p.send(rawCall(xid, custom.Num, 0))
-		p.expect(words(xid, 1, 0, 0, 0, uint32(systemErr)))
+		p.expect(words(xid, 1, 0, 0, 0, uint32(ErrSystem)))
 	}
 	p.send(rawCall(0, custom.Num, 1)) // another call with an old XID
 	p.expect(rawReply(0, calls+1))
