@@ -154,6 +154,15 @@ func TestTLSHandshakeLimits(t *testing.T) {
 	})
 }
 
+// written waits for the last write to return. Package tls takes a Close during one
+// for an abort, and sends no closure alert.
+func written(c *conn) *conn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.waitUntil(nil, func() bool { return !c.out.flushing })
+	return c
+}
+
 func TestTLSServeConn(t *testing.T) {
 	near, far := net.Pipe()
 	s, d := withBasics(tlsServer()), tlsDialer()
@@ -165,6 +174,7 @@ func TestTLSServeConn(t *testing.T) {
 	if len(ended) > 0 {
 		t.Error("ServeConn returned at the handshake")
 	}
+	written(c.conn.Load())
 	c.Close()
 	checkError(t, <-ended, nil)
 }
@@ -178,7 +188,7 @@ func TestTLSEndsWithClosureAlert(t *testing.T) {
 			s := tlsServer()
 			c := dial(t, tlsDialer(), network, serve(t, s, network))
 			checkDouble(t, c, 1)
-			end(s.connections()[0])
+			end(written(s.connections()[0]))
 			awaitLoss(t, c)
 			cn := c.conn.Load()
 			cn.mu.Lock()
