@@ -73,7 +73,7 @@ func ExampleRegistrar_Register() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	mappings := portmap.Mappings(server.Programs(), listener.Addr())
+	mappings := portmap.Mappings(server.Programs(), listener)
 	registration, err := new(portmap.Registrar).Register(ctx, mappings...)
 	if err != nil {
 		log.Fatal(err)

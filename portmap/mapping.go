@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/oncrpc/oncrpc/portmap/rpcb"
 	"github.com/oncrpc/oncrpc/rpc"
@@ -39,28 +39,37 @@ func (s slot) String() string {
 	return fmt.Sprintf("program %d version %d on %q", s.prog, s.vers, s.netid)
 }
 
-// Mappings returns a mapping for each program at each address of a TCP, UDP or
-// Unix listener. The address [::] also stands for IPv4, as Go's "tcp" and "udp"
-// listeners serve both, unless IPv4 has a listener of its own.
-func Mappings(programs []rpc.ProgramVersion, addrs ...net.Addr) []Mapping {
+// Mappings returns a mapping for each program on each transport that a TCP or Unix
+// listener serves. At the address [::] that includes IPv4, unless the socket is for
+// IPv6 only. A wrapper hides the socket, so give the listener beneath it.
+func Mappings(programs []rpc.ProgramVersion, l net.Listener) []Mapping {
+	socket, _ := l.(syscall.Conn)
+	return mappingsAt(programs, l.Addr(), socket)
+}
+
+// PacketMappings is like [Mappings], for a UDP socket.
+func PacketMappings(programs []rpc.ProgramVersion, pc net.PacketConn) []Mapping {
+	socket, _ := pc.(syscall.Conn)
+	return mappingsAt(programs, pc.LocalAddr(), socket)
+}
+
+// mappingsAt takes a nil socket to serve both IP versions, as Go's do by default.
+func mappingsAt(programs []rpc.ProgramVersion, addr net.Addr, socket syscall.Conn) []Mapping {
 	var all []Mapping
 	add := func(netid, addr string) {
 		for _, p := range programs {
 			all = append(all, Mapping{Prog: p.Prog, Vers: p.Vers, Netid: netid, Addr: addr})
 		}
 	}
-	for _, addr := range addrs {
-		ap := addrPort(addr)
-		if !ap.IsValid() {
-			add(netidOf(addr), addr.String())
-			continue
-		}
-		ownIPv4 := func(other net.Addr) bool { return netidOf(other) == addr.Network() }
-		if ap.Addr() == netip.IPv6Unspecified() && !slices.ContainsFunc(addrs, ownIPv4) {
-			add(addr.Network(), FormatAddr(netip.AddrPortFrom(netip.IPv4Unspecified(), ap.Port())))
-		}
-		add(netidOf(addr), FormatAddr(ap))
+	ap := addrPort(addr)
+	if !ap.IsValid() {
+		add(netidOf(addr), addr.String())
+		return all
 	}
+	if ap.Addr() == netip.IPv6Unspecified() && (socket == nil || !isIPv6Only(socket)) {
+		add(addr.Network(), FormatAddr(netip.AddrPortFrom(netip.IPv4Unspecified(), ap.Port())))
+	}
+	add(netidOf(addr), FormatAddr(ap))
 	return all
 }
 

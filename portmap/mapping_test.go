@@ -3,9 +3,10 @@ package portmap_test
 import (
 	"net"
 	"net/netip"
-	"slices"
+	"strings"
 	"testing"
 
+	"github.com/oncrpc/oncrpc/internal/testnet"
 	"github.com/oncrpc/oncrpc/portmap"
 	"github.com/oncrpc/oncrpc/rpc"
 )
@@ -40,30 +41,35 @@ func FuzzParseAddr(f *testing.F) {
 }
 
 func TestMappings(t *testing.T) {
-	got := portmap.Mappings([]rpc.ProgramVersion{{Prog: 7, Vers: 1}},
-		&net.TCPAddr{IP: net.IPv6unspecified, Port: 2049},
-		&net.UDPAddr{IP: net.IPv4(192, 0, 2, 7), Port: 1},
-		&net.UnixAddr{Net: "unix", Name: "/run/seven"})
-	want := []portmap.Mapping{
-		{Prog: 7, Vers: 1, Netid: "tcp", Addr: "0.0.0.0.8.1"},
-		{Prog: 7, Vers: 1, Netid: "tcp6", Addr: "::.8.1"},
-		{Prog: 7, Vers: 1, Netid: "udp", Addr: "192.0.2.7.0.1"},
-		{Prog: 7, Vers: 1, Netid: "local", Addr: "/run/seven"},
+	if !testnet.Isolate(t) {
+		return
 	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func TestMappingsOfAListenerForEachIPVersion(t *testing.T) {
-	got := portmap.Mappings([]rpc.ProgramVersion{{Prog: 7, Vers: 1}},
-		&net.TCPAddr{IP: net.IPv6unspecified, Port: 6},
-		&net.TCPAddr{IP: net.IPv4zero, Port: 4})
-	want := []portmap.Mapping{
-		{Prog: 7, Vers: 1, Netid: "tcp6", Addr: "::.0.6"},
-		{Prog: 7, Vers: 1, Netid: "tcp", Addr: "0.0.0.0.0.4"},
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	programs := []rpc.ProgramVersion{{Prog: 7, Vers: 1}}
+	for _, tc := range []struct{ network, addr, want string }{
+		{"tcp", ":2050", "tcp 0.0.0.0.8.2, tcp6 ::.8.2"},
+		{"tcp4", ":2050", "tcp 0.0.0.0.8.2"},
+		{"tcp6", ":2050", "tcp6 ::.8.2"},
+		{"tcp", "[::1]:2050", "tcp6 ::1.8.2"},
+		{"udp", ":2050", "udp 0.0.0.0.8.2, udp6 ::.8.2"},
+		{"udp6", ":2050", "udp6 ::.8.2"},
+		{"udp", "127.0.0.1:2050", "udp 127.0.0.1.8.2"},
+		{"unix", "/run/seven", "local /run/seven"},
+	} {
+		var mappings []portmap.Mapping
+		if strings.HasPrefix(tc.network, "udp") {
+			pc := must(net.ListenPacket(tc.network, tc.addr))(t)
+			mappings = portmap.PacketMappings(programs, pc)
+			pc.Close()
+		} else {
+			l := must(net.Listen(tc.network, tc.addr))(t)
+			mappings = portmap.Mappings(programs, l)
+			l.Close()
+		}
+		var got []string
+		for _, m := range mappings {
+			equal(t, "program", rpc.ProgramVersion{Prog: m.Prog, Vers: m.Vers}, programs[0])
+			got = append(got, m.Netid+" "+m.Addr)
+		}
+		equal(t, tc.network+" at "+tc.addr, strings.Join(got, ", "), tc.want)
 	}
 }

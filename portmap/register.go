@@ -56,7 +56,7 @@ func (r *Registrar) Start(ctx context.Context, addr string, s *rpc.Server) (*Ser
 	if err != nil {
 		return nil, fmt.Errorf("portmap: %w", err)
 	}
-	reg, err := r.Register(ctx, Mappings(s.Programs(), socks.addrs()...)...)
+	reg, err := r.Register(ctx, socks.mappings(s.Programs())...)
 	if err != nil {
 		socks.close()
 		return nil, err

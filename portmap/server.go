@@ -95,7 +95,7 @@ func (s *Server) Start(ctx context.Context, addr string) (*Service, error) {
 			socks.streams = append(socks.streams, l)
 		}
 	}
-	s.announce(socks.addrs()...)
+	s.announce(socks.mappings(s.rpc.Programs()))
 	return socks.serve(ctx, &s.rpc, func() {}), nil
 }
 
@@ -131,14 +131,14 @@ func isTimeout(err error) bool {
 // Serve answers calls on a TCP or Unix listener, as [rpc.Server.Serve] does.
 func (s *Server) Serve(l net.Listener) error {
 	s.init()
-	s.announce(l.Addr())
+	s.announce(Mappings(s.rpc.Programs(), l))
 	return s.rpc.Serve(l)
 }
 
 // ServePacket answers calls on a UDP socket, as [rpc.Server.ServePacket] does.
 func (s *Server) ServePacket(pc net.PacketConn) error {
 	s.init()
-	s.announce(pc.LocalAddr())
+	s.announce(PacketMappings(s.rpc.Programs(), pc))
 	return s.rpc.ServePacket(pc)
 }
 
@@ -158,8 +158,8 @@ func (s *Server) Close() error {
 }
 
 // announce enters the portmapper in its own table.
-func (s *Server) announce(addrs ...net.Addr) {
-	for _, m := range Mappings(s.rpc.Programs(), addrs...) {
+func (s *Server) announce(mappings []Mapping) {
+	for _, m := range mappings {
 		if _, old := m.toV2(); old || m.Vers != rpcb.PMAP_VERS {
 			m.Owner = superuser
 			_ = s.table.set(m) // a second listener on a transport goes unlisted

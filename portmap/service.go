@@ -79,12 +79,12 @@ func listen(ctx context.Context, addr string) (*sockets, error) {
 	}
 }
 
-func (k *sockets) addrs() []net.Addr {
-	var addrs []net.Addr
+func (k *sockets) mappings(programs []rpc.ProgramVersion) []Mapping {
+	var all []Mapping
 	for _, l := range k.streams {
-		addrs = append(addrs, l.Addr())
+		all = append(all, Mappings(programs, l)...)
 	}
-	return append(addrs, k.udp.LocalAddr())
+	return append(all, PacketMappings(programs, k.udp)...)
 }
 
 func (k *sockets) close() {
