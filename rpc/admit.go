@@ -17,20 +17,23 @@ func parkedCost(size int) int64 { return int64(min(size, record.ReadSize)) + 8<<
 // load is the state of the calls that a connection serves.
 type load struct {
 	running    int
-	waiting    int  // calls in admit
-	draining   bool // no more calls are taken
+	expected   int64 // the size of the running calls' replies, where they are large
+	waiting    int   // calls in admit
+	waited     int   // calls that have left that line to run
+	draining   bool  // no more calls are taken
 	lastActive time.Duration
+	leftAt     time.Duration // when the peer was found to have hung up behind unread input
 }
 
 // admit waits until a handler may run, and gives up the turn. Waiting with the
 // turn is what stops the reading. With an error, reading tells whether the turn
-// is still held.
-func (c *conn) admit(p *pace, size int) (began time.Duration, reading bool, err error) {
+// is still held. The call's reply is expected to have the given size.
+func (c *conn) admit(p *pace, size int, expected int64) (began time.Duration, reading bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	reading = true
-	largeReply := p.reply.Load() > 0
-	if c.load.draining || !c.hasRoom(largeReply) || !c.server.trySlot() {
+	largeReply := expected > 0
+	if c.load.draining || c.load.waiting > 0 || !c.hasRoom(largeReply) || !c.server.trySlot() {
 		if reading, err = c.waitForSlot(size, largeReply); err != nil {
 			return 0, reading, err
 		}
@@ -39,6 +42,7 @@ func (c *conn) admit(p *pace, size int) (began time.Duration, reading bool, err 
 		c.shared.Store(true)
 	}
 	c.load.running++
+	c.expect(expected)
 	began = now()
 	c.load.lastActive = began
 	switch {
@@ -52,11 +56,19 @@ func (c *conn) admit(p *pace, size int) (began time.Duration, reading bool, err 
 	return began, false, nil
 }
 
+// expect counts a large reply that is to come, or takes it back.
+func (c *conn) expect(size int64) {
+	if size != 0 {
+		c.load.expected += size
+		c.server.memory.expected.Add(size)
+	}
+}
+
 // hasRoom reports whether the connection may run another call. A reply cannot be
 // refused once it exists, so while memory is short, calls that will probably have a
 // large one run one by one.
 func (c *conn) hasRoom(largeReply bool) bool {
-	if largeReply && c.stream != nil && c.load.running > 0 && c.server.memory.overbooked() {
+	if largeReply && c.stream != nil && c.load.expected > 0 && c.server.memory.overbooked() {
 		return false
 	}
 	return !c.out.owesTooMuch() && (c.datagrams || c.load.running < orDefault(c.server.MaxCallsPerConn, defaultMaxCallsPerConn))
@@ -71,16 +83,19 @@ func (s *Server) trySlot() bool {
 	}
 }
 
+// waitForSlot lets the calls that wait go in the order of their arrival.
 func (c *conn) waitForSlot(size int, largeReply bool) (reading bool, err error) {
 	var patience <-chan time.Time // the running calls may be waiting for this one
 	if largeReply {
 		patience = time.After(pressureTimeout)
 	}
 	var parked int64
+	place := c.load.waited + c.load.waiting
 	c.load.waiting++
 	defer func() {
 		c.load.waiting--
 		c.server.memory.parked.Add(-parked)
+		c.changed.broadcast()
 	}()
 	c.flushLocked()
 	for reading = true; ; {
@@ -97,7 +112,7 @@ func (c *conn) waitForSlot(size int, largeReply bool) (reading bool, err error) 
 			reading = false
 		}
 		var slots chan<- struct{}
-		if c.hasRoom(largeReply) {
+		if place == c.load.waited && c.hasRoom(largeReply) {
 			slots = c.server.slots
 		}
 		changed := c.changed.wait()
@@ -110,6 +125,7 @@ func (c *conn) waitForSlot(size int, largeReply bool) (reading bool, err error) 
 			largeReply = false
 		case slots <- struct{}{}:
 			if c.mu.Lock(); c.hasRoom(largeReply) && !c.load.draining {
+				c.load.waited++
 				return reading, nil
 			}
 			<-c.server.slots
@@ -119,7 +135,7 @@ func (c *conn) waitForSlot(size int, largeReply bool) (reading bool, err error) 
 
 // finish sends a handler's reply, if any. It reports whether the goroutine has
 // taken the turn again, which it may if it canRead.
-func (c *conn) finish(p *packet, canRead bool) (reading bool) {
+func (c *conn) finish(p *packet, expected int64, canRead bool) (reading bool) {
 	<-c.server.slots
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -133,6 +149,7 @@ func (c *conn) finish(p *packet, canRead bool) (reading bool) {
 		c.send(p, mode)
 	}
 	c.load.running--
+	c.expect(-expected)
 	if c.load.waiting > 0 || c.load.draining {
 		c.changed.broadcast()
 	}

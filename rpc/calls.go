@@ -17,7 +17,7 @@ type calls struct {
 	pending map[uint32]*exchange
 	alone   *exchange     // the pending call, if no other has overlapped with it
 	began   time.Duration // when that one was sent
-	gaveUp  bool          // on some call
+	gaveUp  int           // on this many, whose replies have not come since
 	client  *Client       // for a server's callbacks
 }
 
@@ -138,7 +138,8 @@ func (c *conn) abandon(x *exchange, err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.withdraw(x) {
-		x.err, c.calls.gaveUp = err, true
+		x.err = err
+		c.calls.gaveUp++
 		return true
 	}
 	if c.turn.direct == x {
@@ -153,6 +154,7 @@ func (c *conn) deliver(xid uint32, msg []byte, direct bool) (reading bool) {
 	c.mu.Lock()
 	x := c.calls.pending[xid]
 	if x == nil {
+		c.calls.gaveUp = max(c.calls.gaveUp-1, 0)
 		c.mu.Unlock()
 		return true
 	}

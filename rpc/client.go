@@ -90,9 +90,7 @@ func (c *Client) Close() error {
 	c.cancel()
 	cn := c.conn.Load()
 	c.mu.Unlock()
-	defer cn.close(ErrClosed)
-	cn.resetIfUnwanted()
-	return cn.finishOneWay()
+	return cn.leave()
 }
 
 // Invoke implements [Caller]. Its errors are of type [*CallError].

@@ -135,16 +135,27 @@ func (c *conn) endInput(err error) {
 		c.stream.release()
 	}
 	if err == io.EOF && c.stream != nil && c.stream.accepted {
-		defer time.AfterFunc(orDefault(c.server.PeerTimeout, defaultPeerTimeout), func() {
-			c.server.log().Warn("rpc: canceling the handlers of a peer that hung up PeerTimeout ago", "peer", c.nc.RemoteAddr())
-			c.cancel()
-		}).Stop()
+		defer time.AfterFunc(orDefault(c.server.PeerTimeout, defaultPeerTimeout), c.cancelOrphans).Stop()
 		c.mu.Lock()
 		c.failCalls(&lostError{err})
+		c.waitUntil(nil, func() bool { return c.load.waiting == 0 })
 		c.mu.Unlock()
 		c.finishCalls()
 	}
 	c.close(&lostError{err})
+}
+
+func (c *conn) cancelOrphans() {
+	c.server.log().Warn("rpc: canceling the handlers of a peer that hung up PeerTimeout ago", "peer", c.nc.RemoteAddr())
+	c.cancel()
+}
+
+// transport returns the connection beneath the TLS of this package, if any.
+func (c *conn) transport() net.Conn {
+	if t := tlsSocketOf(c.nc); t != nil {
+		return t.Conn
+	}
+	return c.nc
 }
 
 // close ends the connection and fails its calls with err. Only the first counts.

@@ -147,7 +147,10 @@ func (c *conn) isDirectCall(head []byte, missing int) bool {
 func (c *conn) readArgs(head []byte, call *header.Call, args any) (size int, err error) {
 	w := c.stream
 	size, _ = w.records.Size()
-	failure := w.reserve(size)
+	var failure error
+	if needsBudget(size) {
+		failure = w.reserve(size)
+	}
 	if failure == nil {
 		err, failure = w.decodeRest(c.server.XDR, head[:len(head)-len(call.Body)], args)
 	}
@@ -155,11 +158,13 @@ func (c *conn) readArgs(head []byte, call *header.Call, args any) (size int, err
 		failure = w.skipRest() // no call runs before its record has ended, and the client relies on that
 	}
 	c.server.memory.release(w)
-	if failure != nil {
-		c.close(&lostError{failure})
-		return 0, ErrNoReply
+	if failure == nil {
+		return size, err
 	}
-	return size, err
+	if failure != io.ErrUnexpectedEOF { // a hang-up, which the next read finds again
+		c.close(&lostError{failure})
+	}
+	return 0, ErrNoReply
 }
 
 // skipRest waits for the end of the current record.

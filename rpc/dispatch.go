@@ -163,7 +163,8 @@ func (c *conn) run(j *job, args any, size int) (reading bool) {
 	h := j.req.handler
 	defer c.server.memory.add(-c.server.memory.addLarge(size))
 	c.wakeSecondThread(&h.pace)
-	began, reading, err := c.admit(&h.pace, size)
+	expected := h.pace.reply.Load()
+	began, reading, err := c.admit(&h.pace, size, expected)
 	if err != nil {
 		if j.cached { // it has not run, so a retransmission should
 			j.cached = false
@@ -171,17 +172,13 @@ func (c *conn) run(j *job, args any, size int) (reading bool) {
 		}
 		return reading && c.answer(j, nil, err)
 	}
-	if expected := h.pace.reply.Load(); expected > 0 {
-		c.server.memory.expected.Add(expected)
-		defer c.server.memory.expected.Add(-expected)
-	}
 	var p *packet
 	returned := false
 	defer func() {
 		if !returned { // runtime.Goexit
 			p = c.reply(j, nil, errors.New("the handler's goroutine exited"))
 		}
-		reading = c.finish(p, returned)
+		reading = c.finish(p, expected, returned)
 	}()
 	var result any
 	if j.observed == nil {

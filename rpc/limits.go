@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"errors"
 	"time"
 )
@@ -24,7 +25,7 @@ type limitError string
 func (e limitError) Error() string { return string(e) }
 
 func (s *Server) sweepInterval() time.Duration {
-	return min(orDefault(s.IdleTimeout, defaultIdleTimeout), orDefault(s.PeerTimeout, defaultPeerTimeout)) / 4
+	return min(orDefault(s.IdleTimeout, defaultIdleTimeout), orDefault(s.PeerTimeout, defaultPeerTimeout), 4*chunkSpan) / 4
 }
 
 // sweepWithin sees to it that sweep runs no later than after d. One timer for
@@ -64,15 +65,15 @@ func (s *Server) sweep() {
 			go c.close(limitError("the peer stalled while MaxBuffered was reached"))
 		case stalled == 0 && idle > orDefault(s.IdleTimeout, defaultIdleTimeout) && s.IdleTimeout >= 0:
 			go c.close(errIdle)
+		case c.orphanedFor(t) > orDefault(s.PeerTimeout, defaultPeerTimeout):
+			c.cancelOrphans()
 		}
 	}
-	if s.cache != nil {
-		s.cache.expire(t)
-	}
+	cached := s.cache != nil && s.cache.expire(t)
 	if pressure {
 		s.sweepWithin(pressureTimeout / 4)
 	}
-	if len(conns) > 0 {
+	if len(conns) > 0 || cached {
 		s.sweepWithin(s.sweepInterval())
 	}
 }
@@ -95,6 +96,19 @@ func (c *conn) status(t time.Duration) (idle, stalled time.Duration, holds bool)
 		idle = t - max(c.load.lastActive, c.calls.began, c.oneWay.at)
 	}
 	return idle, stalled, holds
+}
+
+// orphanedFor tells how long a stream's handlers have stood still since its peer
+// left, if the limits keep the reader from finding that out.
+func (c *conn) orphanedFor(t time.Duration) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l := &c.load
+	if c.stream == nil || l.waiting == 0 || l.running == 0 || c.ctx.Err() != nil || !hasHungUp(c.transport()) {
+		return 0
+	}
+	l.leftAt = cmp.Or(l.leftAt, t)
+	return t - max(l.leftAt, l.lastActive)
 }
 
 // displaceIdle closes the connection that has been idle for longest, if any.

@@ -64,7 +64,8 @@ type datagramSocket struct {
 	client   bool // connected, so that datagrams need no address
 	ipv6     bool
 	wildcard bool
-	segments bool
+	segments bool // the kernel can cut datagrams apart
+	pause    int  // writes until it is asked to again, after a refusal
 
 	onReadable, onWritable func(fd uintptr) bool
 	in, out                vector
@@ -183,6 +184,7 @@ func (s *datagramSocket) releaseBuffers() {
 
 func (s *datagramSocket) write(batch []*packet, wait bool) (size int, err error) {
 	batch = batch[:min(len(batch), maxSegments)]
+	s.pause = max(s.pause-1, 0)
 	s.pack(batch)
 	s.wait = wait
 	sent, err := s.put.result("write", s.raw.Write(s.onWritable))
@@ -191,7 +193,7 @@ func (s *datagramSocket) write(batch []*packet, wait bool) (size int, err error)
 		n += int(s.out.headers[i].Iovlen)
 	}
 	if err != nil && s.out.headers[0].Iovlen > 1 && refusesSegments(s.put.errno) {
-		s.segments = false
+		s.pause = segmentPause
 		return s.write(batch, wait)
 	}
 	if err != nil && !endsSocket(err, s.client) {
@@ -220,7 +222,7 @@ func (s *datagramSocket) pack(batch []*packet) {
 		if !s.client {
 			e.address(h, &batch[i].to.udpRoute, s.ipv6)
 		}
-		if s.segments {
+		if s.segments && s.pause == 0 {
 			n = countSegments(batch[i:])
 		}
 		if n > 1 {

@@ -1,7 +1,9 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -31,11 +33,11 @@ func (c *conn) sendOneWay(ctx context.Context, p *packet) error {
 	if err := c.waitForRoom(ctx, p); err != nil {
 		return err
 	}
+	c.oneWay.at = now() // send unlocks, and Close must know by then
 	end := c.send(p, sendNow)
 	switch {
 	case !c.closed.Load():
 		c.oneWay.end.Store(max(c.oneWay.end.Load(), end))
-		c.oneWay.at = now()
 	case end > c.out.written:
 		return c.err
 	}
@@ -58,26 +60,50 @@ func (c *conn) checkOneWay() {
 // oneWayLoss returns an error, once, if one-way calls may have gone down with
 // this closed connection. c.mu is held.
 func (c *conn) oneWayLoss() error {
-	if !c.oneWay.lost {
+	if !c.oneWay.lost || c.oneWay.end.Load() == 0 { // a caller may confirm them after the close
 		return nil
 	}
 	c.oneWay.lost = false
 	return fmt.Errorf("%w: %w", errOneWayLost, c.err)
 }
 
+// leave closes a client's connection, and reports one-way calls that are in doubt.
+func (c *conn) leave() error {
+	c.resetIfUnwanted()
+	err := c.finishOneWay()
+	c.finishTLSWrite()
+	c.close(ErrClosed)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err = cmp.Or(err, c.oneWayLoss()); err != nil {
+		return fmt.Errorf("rpc: %w", err)
+	}
+	return nil
+}
+
+// finishTLSWrite gives a write a moment to return, as package tls sends no closure
+// alert during one.
+func (c *conn) finishTLSWrite() {
+	if _, ok := c.nc.(*tls.Conn); ok {
+		ctx, cancel := context.WithTimeout(c.ctx, lingerTime)
+		defer cancel()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.waitUntil(ctx.Done(), func() bool { return !c.out.flushing })
+	}
+}
+
 // resetIfUnwanted makes a client's close a reset, if the server may be working on
 // calls and none of them is one-way. A server must take a plain hang-up for the end
 // of a batch, and lets its handlers go on.
 func (c *conn) resetIfUnwanted() {
-	nc := c.nc
-	if t := tlsSocketOf(nc); t != nil {
-		nc = t.Conn
-	}
+	nc := c.transport()
 	c.mu.Lock()
-	unwanted := c.oneWay.at == 0 && (c.calls.gaveUp || len(c.calls.pending) > 0)
+	unwanted := c.oneWay.at == 0 && (c.calls.gaveUp > 0 || len(c.calls.pending) > 0)
 	tcp, ok := nc.(interface{ SetLinger(int) error })
 	if unwanted = unwanted && ok && tcp.SetLinger(0) == nil; unwanted {
 		c.failCalls(ErrClosed)
+		c.load.draining = true // as in close, where the reader's error may come first
 	}
 	c.mu.Unlock()
 	if unwanted {
@@ -101,19 +127,16 @@ func (c *conn) finishOneWay() error {
 	switch {
 	case !written:
 		c.oneWay.lost = false
-		return errors.New("rpc: closed before all one-way calls were sent")
+		return errors.New("closed before all one-way calls were sent")
 	case c.closed.Load():
-		if err := c.oneWayLoss(); err != nil {
-			return fmt.Errorf("rpc: %w", err)
-		}
-		return nil
+		return c.oneWayLoss()
 	}
 	settled := now()-c.oneWay.at >= oneWaySettled
 	c.mu.Unlock()
 	asked := c.hangUp(closeTimeout)
 	c.mu.Lock()
 	if c.oneWay.lost = false; asked && !settled && !c.datagrams && !errors.Is(c.err, io.EOF) {
-		return fmt.Errorf("rpc: %w: the server did not hang up in answer", errOneWayLost)
+		return fmt.Errorf("%w: the server did not hang up in answer", errOneWayLost)
 	}
 	return nil
 }

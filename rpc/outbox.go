@@ -87,6 +87,8 @@ func (c *conn) send(p *packet, mode sendMode) (end int64) {
 	o.replies += p.replies
 	o.add(p, !c.datagrams)
 	switch {
+	case o.full():
+		c.chargeBacklog(o.backlog()) // the flusher may be blocked
 	case o.flushing:
 	case mode == sendLater && o.hold(c.load.lastActive):
 	default:

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/oncrpc/oncrpc/internal/header"
@@ -196,4 +197,33 @@ func TestDoubtOfARedialIsNotTheCalls(t *testing.T) {
 	if checkError(t, err, context.DeadlineExceeded); errors.Is(err, ErrOutcomeUnknown) {
 		t.Errorf("a call that was never sent matches ErrOutcomeUnknown: %v", err)
 	}
+}
+
+func TestRedialTimesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		dials := 0
+		c := must(new(Dialer).DialFunc(t.Context(), func(ctx context.Context) (net.Conn, error) {
+			if dials++; dials == 1 {
+				return near, nil
+			}
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}))
+		defer c.Close()
+		c.dialed = now() // the bubble's clock is far from the real one
+		far.Close()
+		synctest.Wait()
+		for _, tc := range []struct {
+			caller Caller
+			want   time.Duration
+		}{{c, redialTimeout}, {Idempotent(c), redialTimeout + defaultRetryFor}} {
+			start := time.Now()
+			_, err := null.Call(t.Context(), tc.caller, nil)
+			checkError(t, err, context.DeadlineExceeded)
+			if took := time.Since(start); took < tc.want || took > tc.want+maxRedialDelay || errors.Is(err, ErrOutcomeUnknown) {
+				t.Errorf("got %v after %v, want %v", err, took, tc.want)
+			}
+		}
+	})
 }

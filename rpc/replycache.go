@@ -44,6 +44,8 @@ type cacheChunk struct {
 
 func (c *cacheChunk) size() int { return len(c.replies) + entryOverhead*len(c.keys) }
 
+func (c *cacheChunk) expires() time.Duration { return c.began + chunkSpan + cacheLifetime }
+
 // A replyCache is the duplicate-request cache of RFC 1813, section 4.5. It has
 // no pointers for each entry, and reuses its memory once it is full.
 type replyCache struct {
@@ -142,7 +144,7 @@ func (c *conn) replayWhen(ended <-chan struct{}, j job) {
 			}
 		case <-c.ctx.Done():
 		}
-		c.finish(p, false)
+		c.finish(p, 0, false)
 	}()
 }
 
@@ -238,7 +240,7 @@ func (rc *replyCache) end(key cacheKey, reply []byte, t time.Duration) {
 			q = &rc.large
 		}
 		for _, key := range q.chunks[0].keys {
-			rc.evicted.add(key, t)
+			rc.evicted.add(key, t, q.chunks[0].expires())
 		}
 		q.dropOldest(rc.entries)
 	}
@@ -260,11 +262,12 @@ func (rc *replyCache) wakeDuplicates(key cacheKey) {
 	}
 }
 
-func (rc *replyCache) expire(t time.Duration) {
+// expire drops what is too old at time t, and reports whether anything is left.
+func (rc *replyCache) expire(t time.Duration) (left bool) {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
 	for _, q := range []*cacheQueue{&rc.small, &rc.large} {
-		for len(q.chunks) > 0 && t-q.chunks[0].began > cacheLifetime+chunkSpan {
+		for len(q.chunks) > 0 && t > q.chunks[0].expires() {
 			q.dropOldest(rc.entries)
 		}
 	}
@@ -272,6 +275,7 @@ func (rc *replyCache) expire(t time.Duration) {
 	if len(rc.entries) == 0 {
 		rc.entries, rc.small, rc.large = nil, cacheQueue{}, cacheQueue{} // a map never shrinks
 	}
+	return rc.entries != nil || !rc.evicted.empty()
 }
 
 // A cacheQueue holds replies in the order of their age.

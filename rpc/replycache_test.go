@@ -106,7 +106,7 @@ func TestTombstones(t *testing.T) {
 		if ts.has(cacheKey{7, xid}) {
 			t.Fatalf("call %d is known in advance", xid)
 		}
-		ts.add(cacheKey{7, xid}, time.Second)
+		ts.add(cacheKey{7, xid}, time.Second, now()+cacheLifetime)
 		if oldest := max(xid, slots*3/4) - slots*3/4; !ts.has(cacheKey{7, oldest}) {
 			t.Fatalf("call %d is forgotten at call %d", oldest, xid)
 		}
@@ -155,5 +155,43 @@ func TestReplyCacheIsBounded(t *testing.T) {
 	rc.expire(2 * cacheLifetime)
 	if _, _, known := rc.begin(running, false); !known || len(rc.entries) != 1 || size() != 0 {
 		t.Errorf("%d entries of %d bytes are left", len(rc.entries), size())
+	}
+}
+
+// A client that restarts may use an XID again. A full cache must not mistake its
+// call for a duplicate for longer than any other would.
+func TestTombstoneEndsWithItsEntry(t *testing.T) {
+	rc, xid := newReplyCache(64_000), uint32(0)
+	fill := func(at time.Duration, calls int) {
+		for range calls {
+			xid++
+			rc.begin(cacheKey{7, xid}, false)
+			rc.end(cacheKey{7, xid}, rawReply(xid), at)
+		}
+		rc.expire(at)
+	}
+	born := now() - cacheLifetime*3/2
+	fill(born, 1)
+	fill(born+cacheLifetime*9/10, 1000)
+	rc.expire(now())
+	if _, known := rc.lookup(cacheKey{7, 1}); known {
+		t.Error("a call is known after three minutes")
+	}
+	if reply, _ := rc.lookup(cacheKey{7, 2}); !slices.Equal(reply, replyDropped) {
+		t.Errorf("a recent call has the reply %x", reply)
+	}
+}
+
+func TestReplyCacheExpiresWithoutConnections(t *testing.T) {
+	s := &Server{CacheStreams: true, PeerTimeout: time.Hour, IdleTimeout: time.Hour}
+	defer s.Close()
+	s.init()
+	s.cache.begin(cacheKey{7, 1}, false)
+	s.cache.end(cacheKey{7, 1}, rawReply(1), now())
+	s.sweep()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sweepAt == 0 || s.sweepAt > now()+cacheLifetime {
+		t.Errorf("the next sweep is at %v", s.sweepAt)
 	}
 }

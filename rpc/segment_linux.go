@@ -12,6 +12,9 @@ import (
 const (
 	maxSegments = 64   // what every kernel takes
 	maxSegment  = 1000 // bytes; fits any usual MTU, and maxSegments fit a datagram
+
+	// A refusal may be due to one peer's route, so it holds only for this many writes.
+	segmentPause = 1000
 )
 
 // A segmentControl is the control message that gives the size of the datagrams.

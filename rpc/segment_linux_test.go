@@ -62,8 +62,8 @@ func TestSegmentedDatagramsArriveApart(t *testing.T) {
 					seed++
 				}
 			}
-			if s.segments == tc.refuse {
-				t.Errorf("segmenting is %v", s.segments)
+			if s.pause > 0 != tc.refuse {
+				t.Errorf("segmenting pauses for %d writes", s.pause)
 			}
 		})
 	}

@@ -177,6 +177,19 @@ func (s *streamSocket) tryWrite(fd uintptr) bool {
 	return s.put.errno != unix.EAGAIN || !s.wait
 }
 
+// hasHungUp reports whether the peer has closed or reset nc, whatever is unread.
+func hasHungUp(nc net.Conn) (gone bool) {
+	if socket, ok := nc.(syscall.Conn); ok {
+		if raw, err := socket.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { // fails only once nc is closed
+				n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, 0)
+				gone = n > 0
+			})
+		}
+	}
+	return gone
+}
+
 func iovec(b []byte) unix.Iovec {
 	v := unix.Iovec{Base: &b[0]}
 	v.SetLen(len(b))

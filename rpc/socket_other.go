@@ -21,4 +21,6 @@ func newStreamSocket(*conn, net.Conn, *record.Assembler) *streamSocket { return 
 
 func newDatagramSocket(*conn, bool) wire { return nil }
 
+func hasHungUp(net.Conn) bool { return false }
+
 func machineIsBusy() bool { return false }

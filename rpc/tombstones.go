@@ -11,22 +11,32 @@ type tombstones struct {
 	tables [2]tombstoneTable
 }
 
-// A tombstoneTable is a set of fingerprints with linear probing. Zero is a free slot.
+// A slot has the fingerprint of a call, and in its low byte the time at which it
+// expires. That byte wraps around only after the table is gone.
+const (
+	stampMask = 0xff
+	stampUnit = 4 * time.Second
+)
+
+func stamp(t time.Duration) uint8 { return uint8(t / stampUnit) }
+
+// A tombstoneTable is a hash table with linear probing. Zero is a free slot.
 type tombstoneTable struct {
 	slots       []uint64
 	used        int
 	first, last time.Duration // when it was added to
 }
 
-func (k cacheKey) fingerprint() uint64 {
-	const odd = 0x9e3779b97f4a7c15 // spreads the XID over all bits
-	return max(k.sum^uint64(k.xid)*odd, 1)
-}
+const odd = 0x9e3779b97f4a7c15 // a factor that spreads a number over all bits
 
-// find returns the slot that has f, or else the free one for it.
-func (t *tombstoneTable) find(f uint64) *uint64 {
-	i := int(f >> 32 * uint64(len(t.slots)) >> 32)
-	for t.slots[i] != 0 && t.slots[i] != f {
+func (k cacheKey) fingerprint() uint64 { return max(k.sum^uint64(k.xid)*odd, stampMask+1) &^ stampMask }
+
+// find returns the slot that has key, or else the free one for it. The place does
+// not follow from the fingerprint, so another call must match in both.
+func (t *tombstoneTable) find(key cacheKey) *uint64 {
+	f, place := key.fingerprint(), (key.sum+uint64(key.xid))*odd
+	i := int(place >> 32 * uint64(len(t.slots)) >> 32)
+	for t.slots[i] != 0 && t.slots[i]&^stampMask != f {
 		if i++; i == len(t.slots) {
 			i = 0
 		}
@@ -36,14 +46,18 @@ func (t *tombstoneTable) find(f uint64) *uint64 {
 
 func (ts *tombstones) has(key cacheKey) bool {
 	for i := range ts.tables {
-		if t := &ts.tables[i]; t.used > 0 && *t.find(key.fingerprint()) != 0 {
-			return true
+		if t := &ts.tables[i]; t.used > 0 {
+			if slot := *t.find(key); slot != 0 && int8(uint8(slot)-stamp(now())) >= 0 {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-func (ts *tombstones) add(key cacheKey, at time.Duration) {
+func (ts *tombstones) empty() bool { return ts.tables[0].used+ts.tables[1].used == 0 }
+
+func (ts *tombstones) add(key cacheKey, at, expires time.Duration) {
 	t := &ts.tables[0]
 	if t.used > 0 && (t.used >= ts.slots*3/4 || at-t.first > cacheLifetime) {
 		spare := ts.tables[1].slots
@@ -56,7 +70,7 @@ func (ts *tombstones) add(key cacheKey, at time.Duration) {
 	if t.used == 0 {
 		t.first = at
 	}
-	*t.find(key.fingerprint()) = key.fingerprint()
+	*t.find(key) = key.fingerprint() | uint64(stamp(expires))
 	t.used, t.last = t.used+1, at
 }
 

@@ -227,6 +227,7 @@ func (a *Assembler) ReadBody(p []byte, src io.Reader) (n int, err error) {
 		case err != nil:
 			return 0, err
 		case min(len(p), a.left) >= 4*page:
+			a.Trim() // it may still be the size of an earlier record
 			n, err = src.Read(p[:min(len(p), a.left)])
 			if a.left -= n; n > 0 {
 				return n, nil

@@ -142,3 +142,25 @@ func TestReadBodyEnds(t *testing.T) {
 		}
 	}
 }
+
+// While a body is read past it, the buffer of a large record must not stay.
+func TestReadBodyFreesTheBuffer(t *testing.T) {
+	const large, next = 1 << 20, 40_000
+	stream := make([]byte, MarkSize+large+MarkSize+next)
+	PutMark(stream, large)
+	PutMark(stream[MarkSize+large:], next)
+	var a Assembler
+	src := bytes.NewReader(stream)
+	for rec := []byte(nil); rec == nil; rec, _ = a.Next() {
+		n, _ := src.Read(a.Space(ReadSize))
+		a.Wrote(n)
+	}
+	for range 2 { // what is buffered, then the rest
+		if _, err := a.ReadBody(make([]byte, next), src); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(a.b) > ReadSize {
+		t.Errorf("a buffer of %d bytes is held", len(a.b))
+	}
+}
