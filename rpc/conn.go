@@ -119,7 +119,7 @@ func (c *conn) nextMessage() ([]byte, *route, error) {
 		}
 		c.turn.noteRead()
 		c.turn.slept = !c.native
-		if err := c.wire.receive(); err != nil {
+		if err := c.wire.receive(); err != nil && (!c.datagrams || !pathNarrowed(err)) {
 			return nil, nil, err
 		}
 	}

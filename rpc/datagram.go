@@ -113,5 +113,5 @@ func (w *datagramWire) write(batch []*packet, _ bool) (n int, err error) {
 // endsSocket reports whether failing to send a datagram is more than the loss of
 // it. One unreachable client must not stop a server.
 func endsSocket(err error, client bool) bool {
-	return err != nil && (client && !outOfResources(err) || errors.Is(err, net.ErrClosed))
+	return err != nil && (client && !outOfResources(err) && !pathNarrowed(err) || errors.Is(err, net.ErrClosed))
 }

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -189,6 +190,10 @@ func hasHungUp(nc net.Conn) (gone bool) {
 	}
 	return gone
 }
+
+// pathNarrowed reports whether a read or write has only passed on that a router
+// dropped a datagram for its size. The kernel will fragment the retransmission.
+func pathNarrowed(err error) bool { return errors.Is(err, unix.EMSGSIZE) }
 
 func iovec(b []byte) unix.Iovec {
 	v := unix.Iovec{Base: &b[0]}

@@ -23,4 +23,6 @@ func newDatagramSocket(*conn, bool) wire { return nil }
 
 func hasHungUp(net.Conn) bool { return false }
 
+func pathNarrowed(error) bool { return false }
+
 func machineIsBusy() bool { return false }
