@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"syscall"
@@ -58,15 +59,26 @@ func (d *Dialer) rulesOutV3(u *location, spoken bool, err error) error {
 	if _, denied := errors.AsType[rpc.AuthStat](err); denied {
 		return err
 	}
-	if !spoken || d.flavor(u) == rpc.AuthSys {
+	// Under Kerberos, MOUNT would show the path, and could be forged.
+	switch {
+	case d.flavor(u) == rpc.AuthSys || !spoken && lacksV4(err):
 		return nil
+	case !spoken:
+		return err
 	}
-	// MOUNT would show the path, and could be forged.
 	const hint = "this is NFSv4, and version=3 asks for NFSv3"
 	if e, ok := err.(*noted); ok { //nolint:errorlint // only the outermost
 		return &noted{e.err, e.note + "; " + hint}
 	}
 	return &noted{err, hint}
+}
+
+// lacksV4 reports whether a session failed for want of an NFSv4.1 server, as opposed
+// to a ticket, say.
+func lacksV4(err error) bool {
+	_, unreachable := errors.AsType[*net.OpError](err)
+	_, otherVersion := errors.AsType[*rpc.VersionError](err)
+	return unreachable || otherVersion || errors.Is(err, rpc.ErrProgUnavail) || errors.Is(err, errOnlyV40)
 }
 
 // rpcDialer returns the options for one connection to a program, NFS or MOUNT.

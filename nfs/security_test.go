@@ -115,6 +115,24 @@ func TestKerberos(t *testing.T) {
 	if wantMessage(t, err, "version=3"); !os.IsNotExist(err) || mounts.Load() > 0 {
 		t.Errorf("%d calls to MOUNT, and %v", mounts.Load(), err)
 	}
+	ticketless := &nfs.Dialer{Kerberos: &gss.Credentials{Cache: t.TempDir() + "/missing"}, RPC: d.RPC}
+	if _, err = ticketless.Dial(t.Context(), "nfs://localhost"+all); !errors.Is(err, gss.ErrNoTicket) || mounts.Load() > 0 {
+		t.Errorf("%d calls to MOUNT, and %v", mounts.Load(), err)
+	}
+
+	// A server without NFSv4.1 is one.
+	g.Kill()
+	for _, setting := range [][2]string{{"NFS_CORE_PARAM.Protocols", "3"}, {"NFSV4.Minor_Versions", "0"}} {
+		config := get(kdc.Ganesha())(t)
+		config.Settings[setting[0]] = setting[1]
+		g, err := config.Start(testnet.Export{Dir: all})
+		testnet.Check(t, err)
+		mounts.Store(0)
+		if check(t, get(d.Dial(t.Context(), "nfs://localhost"+all))(t).Close()); mounts.Load() == 0 {
+			t.Errorf("%v: that was not NFSv3", setting)
+		}
+		g.Kill()
+	}
 }
 
 func TestTLS(t *testing.T) {
