@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -43,24 +44,39 @@ func (k *kerberosFlags) Auth(target string, flavor rpc.Flavor) (rpc.Auth, error)
 	return k.credentials.Auth(cmp.Or(k.target, target), flavor)
 }
 
+// A nonEmpty is the value of a flag. An empty one, as from a variable that is not
+// set, would turn the protection off.
+type nonEmpty string
+
+func (v *nonEmpty) String() string { return string(*v) }
+func (v *nonEmpty) Type() string   { return "string" }
+
+func (v *nonEmpty) Set(text string) error {
+	if text == "" {
+		return errors.New("it is empty")
+	}
+	*v = nonEmpty(text)
+	return nil
+}
+
 // addTo is for a command that calls one service. The nfs commands have sec= in
 // each URL in place of --auth.
 func (f *securityFlags) addTo(cmd *cobra.Command, defaultAuth string) {
-	cmd.Flags().StringVar(&f.auth, "auth", "", "the `flavor`: none, sys for this user's IDs, or krb5, krb5i or krb5p (default "+defaultAuth+")")
+	cmd.Flags().Var((*nonEmpty)(&f.auth), "auth", "the `flavor`: none, sys for this user's IDs, or krb5, krb5i or krb5p (default "+defaultAuth+")")
 	f.addCredentials(cmd.Flags())
 }
 
 func (f *securityFlags) addCredentials(flags *pflag.FlagSet) {
 	k := &f.kerberos
-	flags.StringVar(&k.credentials.Cache, "krb5-cache", "", "Kerberos tickets in this `file`, in place of your own")
-	flags.StringVar(&k.credentials.Keytab, "krb5-keytab", "", "get Kerberos tickets with the keys in this `file`")
-	flags.StringVar(&k.credentials.Principal, "krb5-principal", "", "the `name` in the keytab to call as")
-	flags.StringVar(&k.target, "krb5-target", "", "the server's Kerberos `name`, as SERVICE@HOST (default nfs@HOST)")
+	flags.Var((*nonEmpty)(&k.credentials.Cache), "krb5-cache", "Kerberos tickets in this `file`, in place of your own")
+	flags.Var((*nonEmpty)(&k.credentials.Keytab), "krb5-keytab", "get Kerberos tickets with the keys in this `file`")
+	flags.Var((*nonEmpty)(&k.credentials.Principal), "krb5-principal", "the `name` in the keytab to call as")
+	flags.Var((*nonEmpty)(&k.target), "krb5-target", "the server's Kerberos `name`, as SERVICE@HOST (default nfs@HOST)")
 	flags.BoolVar(&f.tls, "tls", false, "require TLS, as all --tls-* flags do")
-	flags.StringVar(&f.ca, "tls-ca", "", "trust the authorities in this PEM `file`, in place of the system's")
-	flags.StringVar(&f.cert, "tls-cert", "", "show the client certificate in this PEM `file`")
-	flags.StringVar(&f.key, "tls-key", "", "the PEM `file` with its key (default that of --tls-cert)")
-	flags.StringVar(&f.certName, "tls-name", "", "the `name` that the server's certificate must have (default HOST)")
+	flags.Var((*nonEmpty)(&f.ca), "tls-ca", "trust the authorities in this PEM `file`, in place of the system's")
+	flags.Var((*nonEmpty)(&f.cert), "tls-cert", "show the client certificate in this PEM `file`")
+	flags.Var((*nonEmpty)(&f.key), "tls-key", "the PEM `file` with its key (default that of --tls-cert)")
+	flags.Var((*nonEmpty)(&f.certName), "tls-name", "the `name` that the server's certificate must have (default HOST)")
 }
 
 // apply sets the options for calls to HOST[:PORT].

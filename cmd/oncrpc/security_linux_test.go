@@ -49,6 +49,10 @@ func TestTLSFlags(t *testing.T) {
 	fails(t, exitUsage, "needs --tls-cert", "ping", addr, "7", "--tls-key", key)
 	fails(t, exitUsage, "do not go with --auth sys", "ping", addr, "7", "--auth", "sys", "--krb5-keytab", key)
 	fails(t, exitUsage, `not "krb4"`, "ping", addr, "7", "--auth", "krb4")
+	// As from a script whose variable is not set.
+	for flag := range strings.FieldsSeq("auth krb5-cache krb5-keytab krb5-principal krb5-target tls-ca tls-cert tls-key tls-name") {
+		fails(t, exitUsage, "it is empty", "ping", "-c1", addr, "7", "1", "--"+flag, "")
+	}
 }
 
 func TestSecurityWithGanesha(t *testing.T) {
