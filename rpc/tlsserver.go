@@ -32,7 +32,7 @@ func (c *conn) guardTLS(j *job, call *header.Call) (done, reading bool) {
 		}
 		c.turnToTLS(j, call)
 		return true, false
-	case s.TLS == nil || tlsState(c.nc) != nil:
+	case s.TLS == nil || tlsSocketOf(c.nc) != nil: // a listener's own TLS has not met s.TLS
 		return false, true
 	case call.Proc != 0 && !c.tls.logged && c.stream != nil:
 		c.tls.logged = true

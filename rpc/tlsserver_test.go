@@ -46,6 +46,20 @@ func TestTLSProbeAnswers(t *testing.T) {
 	p.expect(rawDenial(4, AuthTooWeak))
 }
 
+func TestListenersOwnTLSDoesNotMeetTheServers(t *testing.T) {
+	s := tlsServer()
+	s.TLS.ClientCAs = authority.Pool()
+	defer s.Close()
+	near, far := net.Pipe()
+	go s.ServeConn(tls.Server(far, authority.ServerConfig())) //nolint:errcheck // ends with the server
+	config := authority.ClientConfig()
+	config.ServerName = "localhost"
+	p := rawPeer{tls.Client(near, config), t}
+	defer near.Close()
+	p.send(rawCall(1, 1, 5))
+	p.expect(rawDenial(1, AuthTooWeak))
+}
+
 func TestTLSDropsDataBehindProbe(t *testing.T) {
 	forEach(t, streams, func(t *testing.T, network string) {
 		s := tlsServer()
