@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -48,13 +49,12 @@ func TestTLSProbeAnswers(t *testing.T) {
 
 func TestListenersOwnTLSDoesNotMeetTheServers(t *testing.T) {
 	s := tlsServer()
-	s.TLS.ClientCAs = authority.Pool()
+	s.TLS.ClientAuth = tls.RequireAndVerifyClientCert
 	defer s.Close()
 	near, far := net.Pipe()
-	go s.ServeConn(tls.Server(far, authority.ServerConfig())) //nolint:errcheck // ends with the server
-	config := authority.ClientConfig()
-	config.ServerName = "localhost"
-	p := rawPeer{tls.Client(near, config), t}
+	own := &tls.Config{Certificates: []tls.Certificate{authority.Issue(x509.Certificate{DNSNames: []string{"localhost"}})}}
+	go s.ServeConn(tls.Server(far, own)) //nolint:errcheck // ends with the server
+	p := rawPeer{tls.Client(near, tlsDialer().TLS), t}
 	defer near.Close()
 	p.send(rawCall(1, 1, 5))
 	p.expect(rawDenial(1, AuthTooWeak))
