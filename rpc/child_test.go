@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -74,9 +75,9 @@ type child struct {
 	kill     func()
 }
 
-func startChild(t testing.TB) child {
+func startChild(t testing.TB, env ...string) child {
 	cmd := exec.Command(must(os.Executable()))
-	cmd.Env, cmd.Stderr = append(os.Environ(), childEnv+"=127.0.0.1:0"), os.Stderr
+	cmd.Env, cmd.Stderr = slices.Concat(os.Environ(), env, []string{childEnv + "=127.0.0.1:0"}), os.Stderr
 	must(cmd.StdinPipe())
 	out := must(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {

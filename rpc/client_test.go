@@ -138,6 +138,7 @@ func TestPaddedShortVerifierAndTrailingBytes(t *testing.T) {
 }
 
 func TestFragmentedReply(t *testing.T) {
+	t.Parallel()
 	want := pattern(200_001, 0)
 	for _, size := range []int{1, 7, 50_000} {
 		addr := fakeServer(t, answering(func(p rawPeer, call header.Call) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -33,6 +34,8 @@ func TestMain(m *testing.M) {
 		runChild(addr)
 		return
 	}
+	// Many tests wait for a timer, but the large ones need the whole machine.
+	must(0, flag.Set("test.parallel", fmt.Sprint(scale(4, 1))))
 	code := m.Run()
 	if leaked := leakedGoroutines(); code == 0 && leaked != "" {
 		fmt.Fprintln(os.Stderr, "leaked goroutines:\n"+leaked)
@@ -79,6 +82,7 @@ func (v *blob) ConsumeXDR(b []byte, s *xdr.State) ([]byte, error) {
 	return xdr.ConsumeOpaque(b, s, &v.Data, xdr.Unbounded)
 }
 
+//go:norace
 func pattern(size, seed int) *blob {
 	b := make([]byte, size)
 	for i := range b {
@@ -165,7 +169,7 @@ func needIPv6(t testing.TB) {
 }
 
 func serveAt(t testing.TB, s *Server, network, addr string) string {
-	withBasics(s)
+	withBasics(s).init() // before the test looks inside
 	network, plain := strings.CutPrefix(network, "plain-")
 	ended := make(chan error, 1)
 	if strings.HasPrefix(network, "udp") {

@@ -87,6 +87,7 @@ func TestIdleTimeout(t *testing.T) {
 }
 
 func TestPeerTimeout(t *testing.T) {
+	t.Parallel()
 	forEach(t, streams, func(t *testing.T, network string) {
 		s := &Server{PeerTimeout: 100 * time.Millisecond, IdleTimeout: -1}
 		addr := serve(t, s, network)

@@ -318,6 +318,7 @@ func TestPoolLosesNoCallToALookup(t *testing.T) {
 }
 
 func TestFuturesKeepTheLimitsOfAPool(t *testing.T) {
+	t.Parallel()
 	type tree struct {
 		Inner *tree `xdr:"optional"`
 		N     int32

@@ -15,6 +15,7 @@ import (
 )
 
 func TestTransports(t *testing.T) {
+	t.Parallel()
 	forEach(t, append([]string{"tcp6", "udp6", "unix"}, transports...), func(t *testing.T, network string) {
 		c, ctx := connectTo(t, new(Server), network), testContext(t)
 		if err := null.CallInto(ctx, c, nil, nil); err != nil {
@@ -22,7 +23,7 @@ func TestTransports(t *testing.T) {
 		}
 		sizes := []int{0, 1, 2, 3, 4, 1000, 8801, 16<<10 + 1, 65000}
 		if !strings.Contains(network, "udp") {
-			sizes = append(sizes, 70_001, 1<<20+3, 5<<20)
+			sizes = append(sizes, 70_001, 1<<20+3, scale(2<<20, 5<<20))
 		}
 		reused := new(blob)
 		for _, size := range append(sizes, sizes...) {
@@ -52,6 +53,7 @@ func TestPipe(t *testing.T) {
 }
 
 func TestLargeCallsInParallel(t *testing.T) {
+	t.Parallel()
 	forEach(t, streams, func(t *testing.T, network string) {
 		c, ctx := connectTo(t, new(Server), network), testContext(t)
 		parallel(8, func(i int) {

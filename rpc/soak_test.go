@@ -15,9 +15,10 @@ import (
 // TestSoak keeps a server process under mixed traffic, for ten minutes with
 // ONCRPC_LARGE, and checks that neither end grows.
 func TestSoak(t *testing.T) {
+	t.Parallel()
 	const samples = 20
-	t.Setenv(cacheEnv, "1000000") // always full, so that its size does not follow the rate of calls
-	server, length := startChild(t), time.Duration(scale(1, 600))*time.Second
+	const cache = cacheEnv + "=1000000" // always full, so that its size does not follow the rate of calls
+	server, length := startChild(t, cache), time.Duration(scale(1, 600))*time.Second
 	meter := dial(t, Dialer{}, "tcp", server.tcp)
 	quiet := usageOf(t, meter)
 

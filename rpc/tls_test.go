@@ -64,6 +64,7 @@ func agreeing(f func(p rawPeer)) func(rawPeer) {
 }
 
 func TestTLSCalls(t *testing.T) {
+	t.Parallel()
 	forEach(t, append(streams, "unix"), func(t *testing.T, network string) {
 		c := dial(t, tlsDialer(), network, serve(t, tlsServer(), network))
 		parallel(64, func(i int) {

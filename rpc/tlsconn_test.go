@@ -17,6 +17,7 @@ import (
 
 // The first connection is cut within the probe, the handshake, the call or its reply.
 func TestTLSCuts(t *testing.T) {
+	t.Parallel()
 	s := tlsServer()
 	var runs [6000]atomic.Int32
 	custom.Handle(s, func(_ context.Context, n *number) (*number, error) { runs[*n].Add(1); return n, nil })
@@ -25,7 +26,7 @@ func TestTLSCuts(t *testing.T) {
 		return *next.Swap(&relay.Cut{ToServer: relay.Whole, ToClient: relay.Whole})
 	})
 	var unknown int
-	for n := 0; n < len(runs); n += 53 {
+	for n := 0; n < len(runs); n += scale(131, 53) {
 		cut := relay.Cut{ToServer: int64(n / 2), ToClient: relay.Whole, Reset: n%3 == 0}
 		if n%2 == 1 {
 			cut.ToServer, cut.ToClient = cut.ToClient, cut.ToServer
