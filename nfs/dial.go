@@ -3,6 +3,7 @@ package nfs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"path"
 	"strings"
@@ -68,9 +69,12 @@ func (d *Dialer) DialExport(ctx context.Context, url string) (fsys *FS, name str
 	if err != nil {
 		return nil, "", dialError("mount", url, err)
 	}
-	m, err := withVersion(ctx, d, u,
-		func(mountd *service) (*mounted, error) { return d.mountV3(ctx, u, mountd) },
-		func(v *v4) (*mounted, error) { return v.mount(ctx, u.path) })
+	var unlisted bool
+	m, err := withVersion(ctx, d, u, func(mountd *service) (*mounted, error) {
+		m, err := d.mountV3(ctx, u, mountd)
+		unlisted = errors.Is(err, fs.ErrNotExist)
+		return m, err
+	}, func(v *v4) (*mounted, error) { return v.mount(ctx, u.path, unlisted) })
 	if err != nil {
 		return nil, "", dialError("mount", url, err)
 	}

@@ -53,6 +53,14 @@ func (c compoundCall) answer(i int, status nfs4.Nfsstat4, result []byte) {
 	}
 }
 
+// bareResult is a result that has only its status.
+func bareResult(t *testing.T, op nfs4.NfsOpnum4, status nfs4.Nfsstat4) (res nfs4.NfsResop4) {
+	if _, err := res.ConsumeXDR(xdr.AppendUint32(xdr.AppendUint32(xdr.AppendUint32(nil, uint32(op)), uint32(status)), 0), nil); err != nil {
+		t.Error(err)
+	}
+	return res
+}
+
 // refuse fails the operation that the call is for.
 func (c compoundCall) refuse(status nfs4.Nfsstat4) {
 	i, _ := purpose(c.args)

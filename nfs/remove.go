@@ -39,13 +39,19 @@ func (f *FS) unlink(dir handle, name string, file *node) error {
 
 // RemoveAll removes a file, or a directory with all in it, and follows no symbolic
 // link at or below name. It removes what it can, and returns the first error.
-// A name that does not exist is no error.
+// A name that does not exist is no error. One in a read-only directory, as NFSv4
+// shows exports and what leads to them, gives [syscall.EROFS] and is not emptied.
 func (f *FS) RemoveAll(name string) error {
 	trimmed := cmp.Or(strings.TrimRight(name, "/"), name)
 	if name != "" && isDots(path.Base(trimmed)) {
 		return pathError("removeall", name, syscall.EINVAL)
 	}
 	return pathError("removeall", name, unlessGone(f.at(trimmed, notFollowing, func(p *place) error {
+		// NFSv4 shows the exports within a read-only tree. What stands there is left whole.
+		err := f.unlink(p.dir, p.name, p.file)
+		if !p.file.isDir() || !refused(err) || err == syscall.EROFS {
+			return err
+		}
 		return f.removeTree(p.dir, p.name, p.file, 0)
 	})))
 }

@@ -3,6 +3,7 @@ package nfs
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"syscall"
 	"time"
@@ -118,7 +119,7 @@ func (v *v4) runIn(ctx context.Context, s *session4, c *compound) error {
 		case Status(nfs4.NFS4ERR_RETRY_UNCACHED_REP):
 			unknown = true
 		case Status(nfs4.NFS4ERR_REP_TOO_BIG_TO_CACHE):
-			cache = false
+			unknown, cache = true, false // a server may find that out only afterwards
 		case errSessionLost, errSlotLost:
 		default:
 			return err
@@ -189,7 +190,9 @@ func (v *v4) sequence(ctx context.Context, s *session4, at *claim, c *compound, 
 			s.resize(ok.SrHighestSlotid, ok.SrTargetHighestSlotid)
 			v.renewed.Store(int64(sent))
 			v.heed(s, ok.SrStatusFlags)
-			return err
+			if c.res.Status != nfs4.NFS4ERR_DEADSESSION { // which may come halfway
+				return err
+			}
 		}
 	}
 	switch c.res.Status {
@@ -202,7 +205,11 @@ func (v *v4) sequence(ctx context.Context, s *session4, at *claim, c *compound, 
 		}
 		fallthrough
 	case nfs4.NFS4ERR_SEQ_MISORDERED, nfs4.NFS4ERR_BADSLOT, nfs4.NFS4ERR_BAD_HIGH_SLOT:
-		at.state = slotBroken
+		if at.seq == 0 {
+			at.state = slotBroken
+		} else {
+			at.slot = slot{state: slotUnsure} // the server may have started it over
+		}
 		return errSlotLost
 	case nfs4.NFS4ERR_EXPIRED, nfs4.NFS4ERR_STALE_CLIENTID:
 		s.client.expired.Store(true)
@@ -252,19 +259,10 @@ func answers(res *nfs4.COMPOUND4res, ops []op) bool {
 	return true
 }
 
-// succeeded checks the results that would otherwise read as an empty success.
+// succeeded reads the status with which every kind of result begins. A failed one
+// would otherwise pass for an empty success.
 func succeeded(res *nfs4.NfsResop4) bool {
-	switch r := res.Arm.(type) {
-	case *nfs4.SEQUENCE4res:
-		return r.SrStatus == nfs4.NFS4_OK
-	case *nfs4.READDIR4res:
-		return r.Status == nfs4.NFS4_OK
-	case *nfs4.READLINK4res:
-		return r.Status == nfs4.NFS4_OK
-	case *nfs4.COMMIT4res:
-		return r.Status == nfs4.NFS4_OK
-	}
-	return true
+	return reflect.ValueOf(res.Arm).Elem().Field(0).IsZero()
 }
 
 // wrongSecurity asks which flavors the server wanted where c was refused.

@@ -50,8 +50,8 @@ func (d *Dialer) dialV4(ctx context.Context, u *location) (v *v4, err error) {
 	return v, nil
 }
 
-// mount finds the export that holds a path.
-func (v *v4) mount(ctx context.Context, dir string) (m *mounted, err error) {
+// mount finds the export that holds a path. It is unlisted if MOUNT has none for it.
+func (v *v4) mount(ctx context.Context, dir string, unlisted bool) (m *mounted, err error) {
 	defer func() {
 		if err != nil {
 			_ = v.close() // the first error matters
@@ -71,7 +71,7 @@ func (v *v4) mount(ctx context.Context, dir string) (m *mounted, err error) {
 	switch {
 	case e != nil:
 		return nil, v.nfsd.explainRefusal(e)
-	case top == 0 && a.isPseudo() && err == syscall.ENOENT:
+	case top == 0 && err == syscall.ENOENT && (a.lacksStorage() || unlisted) && v.readOnly(ctx, &trail[len(trail)-1].node):
 		exports, _ := v.exports(ctx)
 		outside := outsideExports(exports)
 		if !v.nfsd.reserved.Load() { // a server may hide an export for that
@@ -96,6 +96,9 @@ func (v *v4) trail(ctx context.Context, names []string) ([]attrs4, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !top.isDir() {
+		return nil, badReply("the top of the server's tree is no directory")
+	}
 	trail := []attrs4{top}
 	for len(trail) <= len(names) && err == nil {
 		var found []attrs4
@@ -113,8 +116,13 @@ func (a *attrs4) isMountOn(parent *attrs4) bool {
 	return a.FSID != parent.FSID || a.mask&both == both && a.mountedOn != a.FileID
 }
 
-// isPseudo reports whether a file system only joins exports, having no storage.
-func (a *attrs4) isPseudo() bool { return a.space.TotalBytes == 0 }
+// lacksStorage is one sign of the tree that only joins exports, though not on Linux.
+func (a *attrs4) lacksStorage() bool { return a.space.TotalBytes == 0 }
+
+// readOnly is the other sign.
+func (v *v4) readOnly(ctx context.Context, dir *node) bool {
+	return v.access(ctx, dir, use{write: true}) != nil
+}
 
 func (v *v4) root(ctx context.Context) (handle, error) {
 	trail, err := v.trail(ctx, v.export)
@@ -132,7 +140,7 @@ func (v *v4) exports(ctx context.Context) ([]Export, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !top.isPseudo() {
+	if !top.lacksStorage() || !v.readOnly(ctx, &top.node) {
 		return []Export{{Path: "/", ClientsUnknown: true}}, nil
 	}
 	type pseudoDir struct {

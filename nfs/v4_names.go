@@ -39,7 +39,12 @@ func (v *v4) descend(ctx context.Context, start op, names []string, mask attrMas
 			return found, nil
 		}
 	}
-	if err == Status(nfs4.NFS4ERR_REQ_TOO_BIG) {
+	switch err {
+	case Status(nfs4.NFS4ERR_REP_TOO_BIG), Status(nfs4.NFS4ERR_TOO_MANY_OPS), Status(nfs4.NFS4ERR_RESOURCE):
+		if len(found) > 0 {
+			err = nil // the rest takes another call
+		}
+	case Status(nfs4.NFS4ERR_REQ_TOO_BIG):
 		err = syscall.ENAMETOOLONG
 	}
 	return found, err

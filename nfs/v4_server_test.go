@@ -111,8 +111,8 @@ func TestV4RestartWithGracePeriod(t *testing.T) {
 }
 
 func TestV4IdleLongerThanTheLease(t *testing.T) {
-	const lease = 3 * time.Second
-	withOwnGanesha(t, testnet.GaneshaConfig{Settings: map[string]string{"NFSV4.Lease_Lifetime": "3"}}, func(*testnet.Ganesha, *testnet.Daemon) {
+	const lease = 6 * time.Second
+	withOwnGanesha(t, testnet.GaneshaConfig{Settings: map[string]string{"NFSV4.Lease_Lifetime": "6"}}, func(*testnet.Ganesha, *testnet.Daemon) {
 		var idle, absent witness
 		kept, fsys := get(idle.dial(t).Create("kept"))(t), absent.dial(t)
 		expired := get(fsys.Create("expired"))(t)
@@ -179,6 +179,19 @@ func TestServerWithOnlyVersion4(t *testing.T) {
 	})
 }
 
+// NFSv4 shows the directories above the exports, which look like any others.
+func TestV4RemoveAllAboveAnExport(t *testing.T) {
+	withOwnGanesha(t, testnet.GaneshaConfig{}, func(*testnet.Ganesha, *testnet.Daemon) {
+		const away = testnet.Dir + "/far/away"
+		put(t, away, "f", []byte("f"))
+		top := dial(t, "nfs://127.0.0.1"+testnet.Dir)
+		for _, name := range []string{"far", "far/away"} {
+			wantError(t, top.RemoveAll(name), syscall.EROFS)
+			wantStored(t, away, "f", []byte("f"))
+		}
+	})
+}
+
 func TestServerWithOnlyVersion40(t *testing.T) {
 	config := testnet.GaneshaConfig{Port: testnet.NFSPort, Settings: map[string]string{"NFSV4.Minor_Versions": "0"}}
 	withOwnGanesha(t, config, func(*testnet.Ganesha, *testnet.Daemon) {
@@ -203,6 +216,17 @@ func TestChoiceOfVersion(t *testing.T) {
 			t.Errorf("%q: %v", options, calls)
 		}
 	}
+
+	// On Linux the tree of exports has storage, that of the server's own root.
+	tamper4(r, func(c compoundCall) {
+		if c.name() == "GETATTR" {
+			if attrs := &c.pass().Resarray[2].Opgetattr().Resok4.ObjAttributes; attrs.Attrmask[1]>>(nfs4.FATTR4_SPACE_TOTAL-32) == 1 {
+				attrs.AttrVals[len(attrs.AttrVals)-1] = 1
+			}
+		}
+	})
+	wantMessage(t, errOf(nfs.Dial(t.Context(), fmt.Sprintf("nfs://127.0.0.1:%d/mistyped", r.port))), "not within an export")
+
 	tamper(r, raw(mount.MountV3Mnt), func(c *rawCall) { c.res = refusal(nfs3.NFS3ERR_ACCES) }) // an export for NFSv4 alone
 	everything(t, dial(t, r.url()))
 }

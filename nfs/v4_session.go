@@ -21,6 +21,8 @@ type session4 struct {
 	limits nfs4.ChannelAttrs4
 	lost   atomic.Bool
 
+	reclaimAsked bool // it was made because the server asked for a reclaim
+
 	mu      sync.Mutex
 	slots   []slot
 	allowed int           // the slots that the server wants used, counted from 0
@@ -36,7 +38,7 @@ type slotState uint8
 
 const (
 	slotFree   slotState = iota
-	slotUnsure           // free, but the server may also have taken seq+1
+	slotUnsure           // free, but the server may also have taken seq+1, or forgotten all
 	slotBusy
 	slotBroken // the server counts differently
 )
@@ -107,14 +109,15 @@ func (s *session4) wake(n int) {
 	s.waiters = s.waiters[n:]
 }
 
-// resize follows the server's wishes. It has forgotten the slots past the highest.
+// resize follows the server's wishes. It may have forgotten the slots past the
+// highest. Or the reply is overtaken, and it would take their first numbers for repeats.
 func (s *session4) resize(highest, target uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	last := uint32(len(s.slots) - 1)
 	for i := min(highest, last) + 1; i <= last; i++ {
-		if !s.slots[i].busy() {
-			s.slots[i] = slot{}
+		if sl := &s.slots[i]; !sl.busy() && *sl != (slot{}) {
+			sl.state = slotUnsure
 		}
 	}
 	before := s.allowed

@@ -182,6 +182,41 @@ func TestV4BusyServer(t *testing.T) {
 	}
 }
 
+// A server that keeps sessions across a restart ends the request that it was at.
+func TestV4SessionDiesWithinARequest(t *testing.T) {
+	t.Parallel()
+	for fromEnd := range 3 {
+		r := newRelay(t)
+		fsys, dies := r.mount(t), firstOfEach(1)
+		tamper4(r, func(c compoundCall) {
+			if c.sequence() != nil && dies(c) {
+				c.answer(max(len(c.args.Argarray)-1-fromEnd, 0), nfs4.NFS4ERR_DEADSESSION, nil)
+			}
+		})
+		everything(t, fsys)
+	}
+}
+
+func TestV4RepliesThatAreTooBig(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t)
+	fsys := r.mount(t)
+	tamper4(r, func(c compoundCall) {
+		switch last := len(c.args.Argarray) - 1; {
+		case c.sequence() == nil:
+		case c.name() == "LOOKUP" && last >= 7: // as with long owners
+			c.answer(7, nfs4.NFS4ERR_REP_TOO_BIG, nil)
+		case c.sequence().SaCachethis: // which shows only once it has run
+			res := c.pass()
+			res.Status = nfs4.NFS4ERR_REP_TOO_BIG_TO_CACHE
+			res.Resarray[last] = bareResult(t, c.args.Argarray[last].Argop, res.Status)
+		}
+	})
+	everything(t, fsys)
+	put(t, r.dir, "a/b/c/d/e/f", []byte("f"))
+	wantBytes(t, get(fsys.ReadFile("a/b/c/d/e/f"))(t), []byte("f"))
+}
+
 // With one slot, the request after a cancelled one must neither get its reply nor
 // be out of order, whether or not the server has seen it.
 func TestV4CancelledCalls(t *testing.T) {
@@ -293,6 +328,20 @@ func TestV4ServerAsksForReclaim(t *testing.T) {
 	}
 }
 
+func TestV4ServerKeepsAskingForReclaim(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t)
+	fsys := r.mount(t)
+	f := get(fsys.Create("f"))(t)
+	tamper4(r, func(c compoundCall) { c.sequenced().SrStatusFlags = nfs4.SEQ4_STATUS_RESTART_RECLAIM_NEEDED })
+	for range 20 {
+		get(f.Stat())(t)
+	}
+	if calls := r.counted(); calls["CREATE_SESSION"] != 1 {
+		t.Errorf("calls: %v", calls)
+	}
+}
+
 func TestV4CloseLeavesNoState(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t)
@@ -350,8 +399,40 @@ func TestV4BadReplies(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	tamper4(r, func(compoundCall) {})
+	tamper4(r, func(c compoundCall) {
+		if res := c.pass(); c.name() == "GETATTR" && c.args.Argarray[1].Argop == nfs4.OP_PUTROOTFH {
+			res.Resarray[2].Opgetattr().Resok4.ObjAttributes.AttrVals[3] = byte(nfs4.NF4REG)
+		}
+	})
+	wantError(t, errOf(nfs.Dial(t.Context(), r.url())), rpc.ErrBadReply)
 	statMany(t, fsys)
+}
+
+// A COMPOUND that claims success must not hide that one of its operations failed.
+func TestV4FailureWithinASuccess(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t)
+	put(t, r.dir, "f", []byte("f"))
+	fsys := r.mount(t)
+	for name, work := range map[string]func() error{
+		"REMOVE":  func() error { return fsys.Remove("f") },
+		"RENAME":  func() error { return fsys.Rename("f", "g") },
+		"LINK":    func() error { return fsys.Link("f", "g") },
+		"CREATE":  func() error { return fsys.Mkdir("g", 0o777) },
+		"SETATTR": func() error { return fsys.Chmod("f", 0o600) },
+		"ACCESS":  func() error { return fsys.Truncate("f", 0) },
+		"READDIR": func() error { return errOf(fsys.ReadDir(".")) },
+	} {
+		tamper4(r, func(c compoundCall) {
+			if c.name() == name {
+				c.refuse(nfs4.NFS4ERR_IO)
+				c.res.Status = nfs4.NFS4_OK
+			}
+		})
+		if err := work(); !errors.Is(err, rpc.ErrBadReply) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }
 
 func TestV4EveryStatusKeepsItsCode(t *testing.T) {
@@ -359,7 +440,7 @@ func TestV4EveryStatusKeepsItsCode(t *testing.T) {
 	r := newRelay(t)
 	fsys := r.mount(t)
 	for code := nfs4.Nfsstat4(1); code < 10100; code++ {
-		if !code.Valid() || slices.Contains([]nfs4.Nfsstat4{nfs4.NFS4ERR_DELAY, nfs4.NFS4ERR_GRACE, nfs4.NFS4ERR_FHEXPIRED, nfs4.NFS4ERR_WRONGSEC, nfs4.NFS4ERR_SEQ_MISORDERED}, code) {
+		if !code.Valid() || slices.Contains([]nfs4.Nfsstat4{nfs4.NFS4ERR_DELAY, nfs4.NFS4ERR_GRACE, nfs4.NFS4ERR_FHEXPIRED, nfs4.NFS4ERR_WRONGSEC, nfs4.NFS4ERR_SEQ_MISORDERED, nfs4.NFS4ERR_DEADSESSION}, code) {
 			continue
 		}
 		tamper4(r, func(c compoundCall) {
@@ -370,6 +451,33 @@ func TestV4EveryStatusKeepsItsCode(t *testing.T) {
 		if _, err := fsys.Stat("."); nfs.StatusOf(err) != nfs.Status(code) || code > 10008 && !strings.Contains(err.Error(), code.String()) {
 			t.Errorf("%v gives %v", code, err)
 		}
+	}
+}
+
+// An export may be the top of the tree, and need not say how much room it has.
+func TestV4TopWithoutSpace(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t)
+	fsys := r.mount(t)
+	var top nfs4.NfsArgop4
+	tamper4(r, func(c compoundCall) { top = c.args.Argarray[min(1, len(c.args.Argarray)-1)] })
+	get(fsys.Stat("."))(t)
+	tamper4(r, func(c compoundCall) {
+		if getattr := c.op().Opgetattr(); getattr != nil {
+			getattr.AttrRequest[1] &^= 1 << (nfs4.FATTR4_SPACE_TOTAL - 32)
+			if c.args.Argarray[1].Argop == nfs4.OP_PUTROOTFH {
+				c.args.Argarray[1] = top
+				c.pass().Resarray[1] = bareResult(t, nfs4.OP_PUTROOTFH, nfs4.NFS4_OK)
+			}
+		}
+	})
+	url := fmt.Sprintf("nfs://127.0.0.1:%d/new?version=4", r.port)
+	whole, name, err := nfs.DialExport(t.Context(), url)
+	check(t, err)
+	check(t, errors.Join(whole.WriteFile(name, []byte("new"), 0o666), whole.Close()))
+	wantStored(t, r.dir, "new", []byte("new"))
+	if exports := get(nfs.Exports(t.Context(), url))(t); len(exports) != 1 || exports[0].Path != "/" {
+		t.Errorf("exports: %v", exports)
 	}
 }
 

@@ -115,6 +115,7 @@ func (v *v4) recover(r *recovery) {
 	old := v.current.Load()
 	s, err := v.createSession(v.life)
 	if err == nil && !s.client.reclaimed.Load() {
+		s.reclaimAsked = old != nil && old.client == s.client
 		err = v.reclaim(v.life, s)
 	}
 	switch {
@@ -234,7 +235,7 @@ func (v *v4) reclaim(ctx context.Context, s *session4) error {
 // heed acts on the flags of a SEQUENCE. The others concern callbacks and pNFS.
 func (v *v4) heed(s *session4, flags uint32) {
 	const revoked = nfs4.SEQ4_STATUS_EXPIRED_ALL_STATE_REVOKED | nfs4.SEQ4_STATUS_EXPIRED_SOME_STATE_REVOKED | nfs4.SEQ4_STATUS_ADMIN_STATE_REVOKED
-	if flags&nfs4.SEQ4_STATUS_RESTART_RECLAIM_NEEDED != 0 && s == v.current.Load() && !s.lost.Load() {
+	if flags&nfs4.SEQ4_STATUS_RESTART_RECLAIM_NEEDED != 0 && s == v.current.Load() && !s.lost.Load() && !s.reclaimAsked {
 		s.client.reclaimed.Store(false)
 		s.lost.Store(true)
 	} else if flags&revoked == 0 {
