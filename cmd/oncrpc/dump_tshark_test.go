@@ -70,6 +70,7 @@ func tshark(t *testing.T, file string, args ...string) string {
 	path, err := testnet.LookPath("tshark", "tshark")
 	testnet.Check(t, err)
 	out, err := exec.Command(path, append(args, "-n", "-r", file, "-o", "rpc.dissect_unknown_programs:TRUE",
+		"-o", "tcp.reassemble_out_of_order:TRUE", // two processors can reorder packets even on loopback
 		"-o", "tcp.try_heuristic_first:TRUE", "-o", "udp.try_heuristic_first:TRUE")...).Output()
 	testnet.Check(t, err)
 	return string(out)
