@@ -35,8 +35,17 @@ func (pp *preprocessor) expandAll(toks []tok) (out []tok) {
 	rest := tokenQueue{toks: toks}
 	for t := rest.next(); t.kind != tokEOF; t = rest.next() {
 		out = pp.expand(out, t, &rest)
+		pp.limitTokens(t.pos, len(out), "directive")
 	}
 	return out
+}
+
+// limitTokens ends the run if one construct has grown too long. A token takes far
+// more memory than its text.
+func (pp *preprocessor) limitTokens(pos token.Pos, n int, what string) {
+	if n > maxTokens {
+		pp.fatalf(pos, "%s has more than the limit of %d tokens", what, maxTokens)
+	}
 }
 
 // expand appends to out what the token use stands for. The arguments of a macro
@@ -69,8 +78,8 @@ type expansion struct {
 
 // visit counts t against the limits.
 func (x *expansion) visit(t tok) {
-	if x.visited++; x.visited > maxExpansion {
-		x.fatalf(x.at, "macro %s expands to more than the limit of %d tokens", x.outer.name, maxExpansion)
+	if x.visited++; x.visited > maxTokens {
+		x.fatalf(x.at, "macro %s expands to more than the limit of %d tokens", x.outer.name, maxTokens)
 	}
 	x.spend(x.at, len(t.text)+1)
 }
@@ -257,6 +266,11 @@ func (x *expansion) quote(toks []tok) tok {
 
 // paste returns the one token that left and right spell together.
 func (x *expansion) paste(m *macro, left, right tok) tok {
+	for _, t := range []tok{left, right} {
+		if t.kind == tokIllegal { // its text is a message
+			return t
+		}
+	}
 	joined := left.text + right.text
 	x.spend(x.at, len(joined))
 	kind, text, n := scanToken(joined)

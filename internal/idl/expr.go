@@ -99,6 +99,7 @@ func (p *parser) binary(e *expr, prec int) {
 		op := p.next()
 		p.binary(e, precedence(op.text)+1)
 		e.push(op, 2)
+		p.pp.limitTokens(e.pos, len(e.terms), "expression")
 	}
 	if prec == lowestPrec && p.tok.text == "?" {
 		defer p.nest("expressions")()
@@ -107,6 +108,7 @@ func (p *parser) binary(e *expr, prec int) {
 		p.want(":")
 		p.binary(e, lowestPrec)
 		e.push(op, 3)
+		p.pp.limitTokens(e.pos, len(e.terms), "expression")
 	}
 }
 

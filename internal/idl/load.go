@@ -16,7 +16,7 @@ import (
 const (
 	maxInput     = 16 << 20 // bytes, after includes and macro expansion
 	maxNesting   = 1000     // of anything that nests or forms a chain
-	maxExpansion = 1 << 16  // tokens visited for one use of a macro
+	maxTokens    = 1 << 16  // in a directive, an expression or one use of a macro
 	maxNameLen   = 1000     // bytes
 	maxConstBits = 256
 )

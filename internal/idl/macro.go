@@ -92,6 +92,9 @@ func (pp *preprocessor) noteCDefine(line tok) {
 		return
 	}
 	words, _ := s.restOfLine()
+	if len(words) > maxTokens {
+		return
+	}
 	// A comment may go on in the next % line.
 	words = slices.DeleteFunc(words, func(t tok) bool { return t.text == unclosedComment })
 	if len(words) > 0 && words[0].kind == tokName {

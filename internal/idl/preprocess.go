@@ -96,6 +96,7 @@ func (pp *preprocessor) directive(f *file, hash tok) {
 	name := f.next()
 	args, end := f.restOfLine()
 	f.inDirective = false
+	pp.limitTokens(hash.pos, len(args), "directive")
 	if n := len(args); n > 0 && args[n-1].text == unclosedComment {
 		pp.errorf(args[n-1].pos, unclosedComment)
 	}

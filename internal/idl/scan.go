@@ -105,11 +105,12 @@ func (s *scanner) next() tok {
 	return t
 }
 
-// restOfLine returns the tokens up to the end of a directive, and that end.
+// restOfLine returns the tokens up to the end of a directive, and that end. It
+// stops early when it has more than maxTokens.
 func (s *scanner) restOfLine() (toks []tok, end tok) {
 	for {
 		t := s.next()
-		if t.kind == tokEOF {
+		if t.kind == tokEOF || len(toks) > maxTokens {
 			return toks, t
 		}
 		toks = append(toks, t)
