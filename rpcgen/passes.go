@@ -8,6 +8,7 @@ import (
 const (
 	inlineBudget     = 5  // for a type that is coded once
 	loopInlineBudget = 32 // for a type in a loop, where the call would be repeated
+	maxInlinedCalls  = 64 // within one type, since a mere wrapper costs nothing
 	maxUnroll        = 4  // elements of a fixed array that get a statement each
 )
 
@@ -68,7 +69,14 @@ func (g *generator) inlinedCost(s site) int {
 		if s.inLoop {
 			at = at.element(schema.Array)
 		}
-		n = cost(g.inline(g.plan(s.def, at), g.inlines))
+		calls := 0
+		n = cost(g.inline(g.plan(s.def, at), func(call step) bool {
+			calls++
+			return g.inlines(call)
+		}))
+		if calls > maxInlinedCalls {
+			n = max(n, loopInlineBudget+1)
+		}
 		g.costs[s] = n
 	}
 	return n

@@ -120,3 +120,17 @@ func TestBadOptions(t *testing.T) {
 		}
 	}
 }
+
+// Each type of such a chain is small, but inlining all of them takes cubic time.
+func TestChainsAreNotInlinedWithoutEnd(t *testing.T) {
+	const depth = 200
+	spec := "struct t0 { int a; };"
+	for i := range depth {
+		spec += fmt.Sprintf("struct t%d { t%d link; };", i+1, i)
+	}
+	code, err := rpcgen.Generate(rpcgen.Options{Specialize: true}, newScratch(t).write("chain.x", spec))
+	must(t, err)
+	if strings.Contains(string(code), strings.Repeat(".Link", depth/2)) {
+		t.Error("the whole chain is inlined")
+	}
+}
