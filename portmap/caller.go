@@ -57,21 +57,28 @@ func peerUID(nc net.Conn) (uid uint32, ok bool) {
 	return uid, err == nil
 }
 
-// reach returns m's address as the caller can use it, or "" if it cannot.
+// reach returns m's address as the caller can use it, or "" if it cannot. An IP
+// address gets the form that RFC 5665 gives its netid, however it was registered.
 func (c caller) reach(m Mapping) string {
 	if !overIP(m.Netid) || !c.addr.IsValid() {
 		return m.Addr
 	}
 	ap, _ := ParseAddr(m.Addr) // the table has checked it
+	ipv4 := transports[m.Netid].family == "inet"
+	if ipv4 {
+		ap = unmap(ap)
+	}
 	switch {
 	case !c.reaches(ap):
 		return ""
 	case ap.Addr().Unmap().IsUnspecified():
 		if called := c.called(); called.IsValid() {
-			return FormatAddr(netip.AddrPortFrom(called, ap.Port()))
+			ap = netip.AddrPortFrom(called, ap.Port())
 		}
+	case ap.Addr().Is4() != ipv4:
+		return ""
 	}
-	return m.Addr
+	return FormatAddr(ap)
 }
 
 func (c caller) reaches(ap netip.AddrPort) bool { return c.local || !ap.Addr().IsLoopback() }

@@ -225,7 +225,7 @@ func (g *Registration) change(ctx context.Context, num uint32, needs func(view, 
 		if old, taken := now.table[m.slot()]; taken {
 			return now, calls, fmt.Errorf("%v is at %.120q, and only its owner %.40q or root can change that", m.slot(), old.Addr, old.Owner)
 		}
-		return now, calls, fmt.Errorf("the portmapper refused %v at %q", m.slot(), m.Addr)
+		return now, calls, fmt.Errorf("the portmapper refused %v at %q: its table may be full, or the address not valid", m.slot(), m.Addr)
 	}
 	return now, calls, nil
 }

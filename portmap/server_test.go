@@ -176,7 +176,7 @@ func TestLimits(t *testing.T) {
 	c := dial(t, "tcp", mapper)
 	for _, bad := range [][2]string{
 		{"", "0.0.0.0.8.1"}, {"tcp", ""}, {"tcp", "0.0.0.0.0.0"}, {"tcp", "0.0.0.0:2049"}, {"\x1b[2J", "x"}, {"local", "/run/\n"},
-		{strings.Repeat("n", 33), "x"}, {"local", strings.Repeat("/", 109)},
+		{strings.Repeat("n", 129), "x"}, {"local", strings.Repeat("/", 109)},
 	} {
 		equal(t, fmt.Sprintf("SET %q", bad), set(t, c, 1, bad[0], bad[1]), false)
 	}
@@ -185,7 +185,7 @@ func TestLimits(t *testing.T) {
 	}
 
 	const own = 6
-	netid, addr := strings.Repeat("n", 32), strings.Repeat("/", 108)
+	netid, addr := strings.Repeat("n", 128), strings.Repeat("/", 108)
 	var accepted uint32
 	for accepted < 5000 && set(t, c, accepted, netid, addr) {
 		accepted++
@@ -198,6 +198,21 @@ func TestLimits(t *testing.T) {
 	must(nc.Write(binary.BigEndian.AppendUint32(nil, 1<<31|9001)))(t)
 	testnet.Check(t, nc.SetDeadline(time.Now().Add(20*time.Second)))
 	failsWith(nc.Read(make([]byte, 1)))(t, io.EOF)
+}
+
+// RFC 5665 gives each netid one form of address, and C clients read no other.
+func TestAddressesHaveTheFormOfTheirNetid(t *testing.T) {
+	c := dial(t, "tcp", startMapper(t, new(portmap.Server), "127.0.0.1:0"))
+	for registered, want := range map[string]string{
+		"192.0.2.7.8.1":        "192.0.2.7.8.1",
+		"192.0.2.7.008.01":     "192.0.2.7.8.1",
+		"::ffff:192.0.2.7.8.1": "192.0.2.7.8.1",
+		"::.8.1":               "127.0.0.1.8.1",
+		"2001:db8::7.8.1":      "",
+	} {
+		equal(t, "SET", unset(t, c, 1, "") && set(t, c, 1, "tcp", registered), true)
+		equal(t, registered, must(rpcb.NewRpcbvers4Client(c).Getaddr(t.Context(), &rpcb.Rpcb{Prog: prog, Vers: 1}))(t), want)
+	}
 }
 
 func TestRootIsNotLockedOut(t *testing.T) {

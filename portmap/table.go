@@ -16,7 +16,7 @@ import (
 
 const (
 	defaultMaxMappings = 4096
-	maxNetid           = 32
+	maxNetid           = 128 // RFC 5665, section 5.1
 	maxAddr            = 108 // the longest path of a Unix socket
 )
 
