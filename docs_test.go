@@ -1,22 +1,26 @@
 package oncrpc_test
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
 var (
 	goBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
-	link    = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	link    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading = regexp.MustCompile(`(?m)^#+ (.*)`)
+	symbol  = regexp.MustCompile(`[^\pL\pN _-]`)
 	nolint  = regexp.MustCompile(`//nolint.*`)
 )
 
 // TestDocs checks that each Go block in the docs is an excerpt of a source file,
-// and so compiles, and that each link leads to a file.
+// and so compiles, and that each link leads to a file and a heading in it.
 func TestDocs(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(nolint.ReplaceAllString(text, "")), " ") }
 	var sources strings.Builder
@@ -43,9 +47,19 @@ func TestDocs(t *testing.T) {
 			}
 		}
 		for _, target := range link.FindAllStringSubmatch(goBlock.ReplaceAllString(page, ""), -1) {
-			if _, err := os.Stat(path.Join(path.Dir(name), target[1])); err != nil {
+			file := path.Join(path.Dir(name), cmp.Or(target[1], path.Base(name)))
+			if _, err := os.Stat(file); err != nil {
 				t.Errorf("%s: broken link: %v", name, err)
+			} else if anchor := target[2]; anchor != "" && !hasAnchor(pages[file], anchor) {
+				t.Errorf("%s: broken link: %s has no heading #%s", name, file, anchor)
 			}
 		}
 	}
+}
+
+// hasAnchor reports whether GitHub gives that name to a heading of page.
+func hasAnchor(page, anchor string) bool {
+	return slices.ContainsFunc(heading.FindAllStringSubmatch(page, -1), func(h []string) bool {
+		return strings.ReplaceAll(symbol.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == anchor
+	})
 }
